@@ -1,0 +1,1 @@
+"""Frozen records, units, the hardware table and errors."""

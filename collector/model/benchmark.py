@@ -1,0 +1,191 @@
+"""The format of benchmark.toml."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
+
+from collector.model.expressions import Expression
+from collector.model.hardware import Precision
+from collector.model.record import Name, Record, Value, did_you_mean
+
+Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Dimensions = Annotated[tuple[Expression, ...], Field(min_length=1, max_length=3)]
+Command = Annotated[tuple[str, ...], Field(min_length=1)]
+Values = Value | Annotated[tuple[Value, ...], Field(min_length=1)]
+Role = Literal["in", "out", "inout", "accumulate", "scratch"]
+Expectation = Literal["right", "wrong"]
+DType = Literal[
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]
+OUTPUT_ROLES = ("out", "inout", "accumulate")
+
+
+class Argument(Record):
+    """A buffer (`shape` and `role`) or a scalar (`value`)."""
+
+    name: Identifier
+    dtype: DType
+    shape: tuple[Expression, ...] | None = None
+    role: Role | None = None
+    value: Expression | None = None
+    rtol: NonNegativeFloat | None = None
+    atol: NonNegativeFloat | None = None
+
+    @model_validator(mode="after")
+    def _is_buffer_or_scalar(self) -> Self:
+        is_buffer = self.shape is not None and self.role is not None and self.value is None
+        is_scalar = self.shape is None and self.role is None and self.value is not None
+        if not (is_buffer or is_scalar):
+            raise ValueError("give `shape` and `role` for a buffer, or `value` for a scalar")
+        if is_scalar and self.dtype in ("float16", "bfloat16"):
+            raise ValueError("a scalar cannot be 16-bit floating point; pass it as float32")
+        if (self.rtol, self.atol) != (None, None) and self.role not in OUTPUT_ROLES:
+            raise ValueError("only an output can have `rtol` or `atol`")
+        return self
+
+
+class Launch(Record):
+    kernel: str
+    block: Dimensions
+    grid: Dimensions
+    shared_bytes: Expression = 0
+    args: tuple[str, ...] | None = None
+
+
+class Variant(Record):
+    """Kernel source (`source`), or the user's own program (`command`)."""
+
+    name: Name
+    notes: str | None = None
+    expect: Expectation = "right"
+    kernel: str | Command | None = None
+    warmup: NonNegativeInt | None = None
+    model: Annotated[str, StringConstraints(pattern=r"^[^:]+\.py:[A-Za-z_]\w*$")] | None = None
+
+    source: str | None = None
+    patch: str | None = None
+    defines: dict[Identifier, Expression] = {}
+    block: Dimensions | None = None
+    grid: Dimensions | None = None
+    shared_bytes: Expression | None = None
+    args: tuple[str, ...] | None = None
+    launch: tuple[Launch, ...] = ()
+
+    command: Command | None = None
+    build: Command | None = None
+    verify: Command | None = None
+    sources: tuple[str, ...] = ()
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.source is not None and self.source.endswith(".cu")
+
+    @property
+    def model_file(self) -> str | None:
+        return self.model.partition(":")[0] if self.model else None
+
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        if isinstance(self.kernel, str) and self.block and self.grid:
+            only = Launch(
+                kernel=self.kernel,
+                block=self.block,
+                grid=self.grid,
+                shared_bytes=self.shared_bytes or 0,
+                args=self.args,
+            )
+            return (only,)
+        return self.launch
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.source is None) == (self.command is None):
+            raise ValueError("give either `source` (a kernel) or `command` (your own program)")
+        one_launch = ("block", "grid", "shared_bytes", "args")
+        if self.command:
+            self._refuse(("patch", "defines", "launch", *one_launch), "`command`")
+            if not self.kernel:
+                raise ValueError("`command` needs `kernel`: the name of the kernel to time")
+            return self
+        self._refuse(("build", "verify", "sources"), "`source`")
+        if self.launch:
+            self._refuse(("kernel", *one_launch), "[[variant.launch]] tables")
+        if not self.launches:
+            raise ValueError(
+                "`source` needs one `kernel` with `block` and `grid`, or [[variant.launch]] tables"
+            )
+        if self.patch and not self.is_cuda:
+            raise ValueError("`patch` edits hipify's output, so it needs a .cu source")
+        return self
+
+    def _refuse(self, keys: Iterable[str], other: str) -> None:
+        for key in keys:
+            if key in self.model_fields_set:
+                raise ValueError(f"`{key}` does not go with {other}")
+
+
+class Benchmark(Record):
+    title: str | None = None
+    notes: str | None = None
+    bytes: Expression | None = None
+    flops: Expression | None = None
+    precision: Precision = "fp32"
+    reference: str | None = None
+    params: dict[Identifier, Values] = {}
+    check: dict[Identifier, Values] = {}
+    defines: dict[Identifier, Expression] = {}
+    flags: tuple[str, ...] = ()
+    launches: Annotated[PositiveInt, Field(le=10_000)] = 15
+    args: tuple[Argument, ...] = Field((), alias="arg")
+    variants: Annotated[tuple[Variant, ...], Field(min_length=1)] = Field(alias="variant")
+
+    @property
+    def has_sources(self) -> bool:
+        return any(variant.source for variant in self.variants)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        names = [argument.name for argument in self.args]
+        _require_unique("[[arg]]", names)
+        _require_unique("[[variant]]", [variant.name.lower() for variant in self.variants])
+        for key in self.check:
+            if key not in self.params:
+                hint = did_you_mean(key, list(self.params))
+                raise ValueError(f"`check` sets '{key}', which is not in `params`. {hint}")
+        if self.has_sources and any(variant.command for variant in self.variants):
+            raise ValueError(
+                "variants with `source` and with `command` cannot be compared, "
+                "since only the first kind has its cache controlled"
+            )
+        if self.has_sources and not any(arg.role in OUTPUT_ROLES for arg in self.args):
+            raise ValueError("a kernel needs an [[arg]] whose role is out, inout or accumulate")
+        for launch in (launch for variant in self.variants for launch in variant.launches):
+            if not re.fullmatch(r"[A-Za-z_][\w:]*(<[\w\s,:<>*+/()-]*>)?", launch.kernel):
+                raise ValueError(f"kernel '{launch.kernel}' is not the name of a C++ function")
+        return self
+
+
+def _require_unique(table: str, names: list[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"two {table} tables are named '{name}'")

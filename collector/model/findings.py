@@ -1,0 +1,153 @@
+"""Every finding's code, usual severity, meaning and remedy. The codes are a public contract."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Kind:
+    severity: Severity
+    explanation: str
+    remedy: str
+
+
+KINDS = {
+    "wrong_output": Kind(
+        "error",
+        "A variant failed verification, so it gets no speedup.",
+        'Fix it with `collect check`, or keep it on the record with expect = "wrong".',
+    ),
+    "faster_than_hardware": Kind(
+        "error",
+        "A rate exceeds what the device can do, so the rate is withheld.",
+        "Check the byte and FLOP counts, the problem size, and that the kernel does all its work.",
+    ),
+    "not_comparable": Kind(
+        "error",
+        "The two sides differ in label, device or profiler, so there is no speedup.",
+        "Measure both sides on one device with one profiler; --device fills in an unnamed device.",
+    ),
+    "same_data": Kind(
+        "error",
+        "Both sides are the same measurement, so there is no speedup.",
+        "Give a separate profile, or another kernel, for each side.",
+    ),
+    "regression": Kind(
+        "warning",
+        "The series became slower between two runs and has not recovered.",
+        "Compare the two runs' sources and tool versions, and measure again.",
+    ),
+    "claim_mismatch": Kind(
+        "warning",
+        "A published figure differs from the one that the evidence gives, beyond its rounding.",
+        "Check which size, byte count and time the published figure used.",
+    ),
+    "not_verified": Kind(
+        "warning",
+        "Nothing on record shows that the output is right.",
+        "Measure with `collect run`, with a reference or a `verify` command.",
+    ),
+    "weak_tolerance": Kind(
+        "warning",
+        "Verification would also accept an output that is plainly wrong.",
+        "Tighten `rtol` and `atol`, or define inputs() that tell the answers apart.",
+    ),
+    "unexpectedly_right": Kind(
+        "warning",
+        'A variant marked expect = "wrong" passed verification. It still gets no speedup.',
+        "Remove the mark, or verify at a size that shows the fault.",
+    ),
+    "weak_baseline": Kind(
+        "warning",
+        "The baseline is so slow that the speedup may say more about it than about the change.",
+        "Compare with ordinary good CUDA, or with the vendor's library.",
+    ),
+    "few_samples": Kind(
+        "warning",
+        "There are too few separate processes for a dependable interval.",
+        "Record a kernel trace of at least five processes a side.",
+    ),
+    "noisy": Kind(
+        "warning",
+        "Times vary widely between processes or between launches.",
+        "Measure on an idle GPU, with more repeats and longer warm-up.",
+    ),
+    "throttled": Kind(
+        "warning",
+        "The device reported throttling while it was measured.",
+        "Let it cool, or check its power limit, and measure again.",
+    ),
+    "uncounted_time": Kind(
+        "warning",
+        "The process spent GPU time in kernels that the figure leaves out.",
+        "If they are part of the job, list them all under `kernel`.",
+    ),
+    "mixed_launches": Kind(
+        "warning",
+        "The launches that were counted have different grids, so one time describes them poorly.",
+        "Profile one problem size at a time; `collect summary` shows each shape.",
+    ),
+    "suspect_profile": Kind(
+        "warning",
+        "The profiler's file has something odd in it.",
+        "Profile again, and use the file as the profiler wrote it.",
+    ),
+    "source_changed": Kind(
+        "warning",
+        "The benchmark's files have changed since this run.",
+        "Run `collect run` again.",
+    ),
+    "hipify_warnings": Kind(
+        "info",
+        "hipify left something untranslated, or warned about it.",
+        "Read the warnings; put the edits that it needs in a patch file beside the source.",
+    ),
+    "no_baseline": Kind(
+        "info",
+        "There is only one usable side, so there is no speedup.",
+        "Measure a baseline and an optimized variant together.",
+    ),
+    "cache_resident": Kind(
+        "info",
+        "The working set fits in cache, so the bandwidth is not HBM bandwidth.",
+        "Measure with a cold cache, or at a size well beyond the cache.",
+    ),
+    "launch_dominated": Kind(
+        "info",
+        "The kernel is so short that the cost of launching it is much of its time.",
+        "Measure a larger size.",
+    ),
+    "history_step": Kind(
+        "info",
+        "The series' time moved to a new level between two runs.",
+        "Nothing, if the change was meant.",
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+
+    def as_json(self) -> dict[str, str]:
+        kind = KINDS[self.code]
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "message": self.message,
+            "explanation": kind.explanation,
+            "remedy": kind.remedy,
+        }
+
+
+def finding(code: str, message: str, severity: Severity | None = None) -> Finding:
+    return Finding(code, severity or KINDS[code].severity, message)
+
+
+def by_severity(findings: list[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(dict.fromkeys(findings), key=lambda f: SEVERITIES.index(f.severity)))

@@ -1,0 +1,120 @@
+"""The hardware table, and how a GPU is matched to it."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import PositiveFloat, PositiveInt, StringConstraints
+
+from collector.model.errors import InputError
+from collector.model.record import Record
+
+DEFAULT_DEVICE = "mi300x"
+DeviceKey = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_]{0,59}$")]
+Precision = Literal["fp64", "fp64_matrix", "fp32", "tf32", "fp16", "bf16", "fp8", "int8", "int32"]
+
+
+class Cache(Record):
+    name: str
+    bytes: PositiveInt
+    bandwidth_gbps: PositiveFloat | None = None
+
+
+class Hardware(Record):
+    """A whole part. Unknown rates stay unknown, so that no roof is ever guessed."""
+
+    name: str
+    source: str
+    compute_units: PositiveInt
+    arch: str | None = None
+    pci_ids: tuple[int, ...] = ()
+    hbm_gb: PositiveInt | None = None
+    bandwidth_gbps: PositiveFloat | None = None
+    peak_gflops: dict[Precision, PositiveFloat] = {}
+    caches: tuple[Cache, ...] = ()
+    lds_bytes: PositiveInt | None = None
+    wavefront_size: PositiveInt = 64
+
+
+HardwareTable = Mapping[str, Hardware]
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A GPU as rocminfo or a profiler reports it. Some files give `part` in place of the id."""
+
+    arch: str
+    pci_id: int | None
+    compute_units: int
+    part: str | None = None
+    agent: str | None = None
+    bus_id: int | None = None
+
+
+class Device(Record):
+    """What a run was made on, and how that is known."""
+
+    key: DeviceKey
+    name: str
+    basis: Literal["evidence", "stated", "modelled", "unknown"]
+    arch: str | None = None
+    pci_id: int | None = None
+    compute_units: int | None = None
+
+    @property
+    def live_label(self) -> str:
+        return f"{self.key}_live"
+
+
+UNKNOWN_DEVICE = Device(key="unknown", name="unknown device", basis="unknown")
+
+
+@functools.cache
+def bundled_hardware() -> HardwareTable:
+    table = tomllib.loads(Path(__file__).with_name("hardware.toml").read_text("utf-8"))
+    return {key: Hardware.model_validate(part) for key, part in table.items()}
+
+
+def identify(gpu: Gpu, table: HardwareTable) -> Device:
+    """Match by PCI id and CU count: product names are often empty or wrong."""
+    units = gpu.compute_units
+    same_id = {k: p for k, p in table.items() if gpu.pci_id in p.pci_ids or k == gpu.part}
+    whole = [key for key, part in same_id.items() if part.compute_units == units]
+    if whole:
+        key, name = whole[-1], table[whole[-1]].name
+    elif same_id:
+        family = next(iter(same_id))
+        key, name = f"{family}_{units}cu", f"{units} CUs of an {table[family].name}"
+    else:
+        chip = f"{gpu.pci_id or 0:04x}"
+        key = f"{_as_key(gpu.arch) or 'gpu'}_{chip}_{units}cu"
+        name = f"{gpu.arch} (PCI id 0x{chip}, {units} CUs)"
+    return Device(
+        key=key, name=name, basis="evidence", arch=gpu.arch, pci_id=gpu.pci_id, compute_units=units
+    )
+
+
+def named_device(text: str, table: HardwareTable) -> Device:
+    """The device that a user names: a key of the table, a product name, or a new key."""
+    key = _as_key(re.sub(r"(?i)^\s*(amd\s+)?(instinct\s+)?|(\s+vf|_live)\s*$", "", text))
+    if not key or key == UNKNOWN_DEVICE.key:
+        raise InputError(f"'{text}' does not name a device.", f"Known: {', '.join(table)}.")
+    if re.fullmatch(r"gfx[0-9a-f]+", key):
+        raise InputError(
+            f"'{text}' is an architecture, which several devices share.",
+            f"Name the device. Known: {', '.join(table)}.",
+        )
+    part = table.get(key)
+    if part is None:
+        return Device(key=key, name=text.strip(), basis="stated")
+    return Device(
+        key=key, name=part.name, basis="stated", arch=part.arch, compute_units=part.compute_units
+    )
+
+
+def _as_key(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:30]

@@ -1,0 +1,74 @@
+"""Finding a kernel by the name that a person would type."""
+
+import re
+from collections.abc import Sequence
+
+from collector.model.errors import InputError
+from collector.model.profile import is_runtime, is_workload
+from collector.model.units import shortened
+
+MAX_CANDIDATES = 20
+_SUFFIX = re.compile(r"( \[clone \.kd\]| \(\.kd\)|\.kd)$")
+
+
+def without_suffix(name: str) -> str:
+    return _SUFFIX.sub("", name)
+
+
+def without_arguments(name: str) -> str:
+    """`void ns::k<int>(float*)` gives `ns::k<int>`."""
+    return _without_last_group(name, "(", ")").removeprefix("void ")
+
+
+def function_name(name: str) -> str:
+    """`void ns::k<int>(float*)` gives `k`."""
+    return _without_last_group(without_arguments(name), "<", ">").rpartition("::")[2].strip()
+
+
+def select_kernel(names: Sequence[str], wanted: str | None, source: str) -> str:
+    """The exact name, else the name without arguments, else a unique substring."""
+    if wanted is None:
+        matches = [name for name in names if is_workload(name)]
+        if len(matches) == 1:
+            return matches[0]
+        found = "several kernels" if matches else "only the runtime's own kernels"
+        raise InputError(
+            f"{source} holds {found}:\n{candidates(matches or names)}",
+            f"Choose one with {source}::KERNEL.",
+        )
+    text = without_suffix(wanted.strip())
+    for matches in (
+        [name for name in names if name == text],
+        [name for name in names if without_arguments(name) == text],
+        [name for name in names if text in name and not is_runtime(name)],
+        [name for name in names if text in name],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(
+                f"{source}: '{shortened(wanted)}' matches several kernels:\n{candidates(matches)}",
+                "Give more of the name.",
+            )
+    raise InputError(
+        f"{source}: no kernel matches '{shortened(wanted)}'. It holds:\n{candidates(names)}",
+        "Give one of these names, or a part that only one of them has.",
+    )
+
+
+def candidates(names: Sequence[str]) -> str:
+    lines = [f"  {shortened(name, 160)}" for name in names[:MAX_CANDIDATES]]
+    if len(names) > MAX_CANDIDATES:
+        lines.append(f"  and {len(names) - MAX_CANDIDATES} more; `collect summary` lists them all")
+    return "\n".join(lines)
+
+
+def _without_last_group(name: str, opening: str, closing: str) -> str:
+    if not name.endswith(closing):
+        return name
+    depth = 0
+    for index in range(len(name) - 1, 0, -1):
+        depth += (name[index] == closing) - (name[index] == opening)
+        if depth == 0:
+            return name[:index]
+    return name

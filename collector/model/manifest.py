@@ -1,0 +1,242 @@
+"""The format of manifest.json. Stored runs must open for ever: only add to it."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    Field,
+    NonNegativeInt,
+    StringConstraints,
+    model_validator,
+)
+
+from collector.model.benchmark import Expectation
+from collector.model.hardware import Device, Precision
+from collector.model.record import Name, Record, Value
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+DEMO = "demo_artifact"
+SIMULATED = "simulated"
+
+CacheMode = Literal["cold", "warm", "uncontrolled"]
+Origin = Literal["collected", "imported", "linked"]
+Estimator = Literal["geomean_of_medians", "total_over_calls", "supplied", "model", "roofline"]
+VariantKind = Literal["cuda", "hip", "command", "profile", "supplied", "model", "roofline"]
+ClaimKey = Literal["speedup", "bandwidth_gbps", "gflops", "baseline_ms", "optimized_ms"]
+
+
+def _inside_the_run(path: str) -> str:
+    parts = path.split("/")
+    plain = all(re.fullmatch(r"[A-Za-z0-9_][\w.+@=-]{0,199}", part, re.ASCII) for part in parts)
+    if not plain or len(parts) < 2 or len(parts) > 12 or parts[0] not in ("raw", "sources"):
+        raise ValueError(f"'{path}' is not a plain path under the run's raw/ or sources/")
+    return path
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[^!-~]", url):
+        raise ValueError(f"'{url}' is not an http or https address")
+    if parts.username or parts.password:
+        raise ValueError("an address must not hold a user name or password")
+    return url
+
+
+RunPath = Annotated[str, AfterValidator(_inside_the_run)]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+# Bounded, so that no sum, product or ratio of stored figures can overflow.
+Time = Annotated[float, Field(ge=1e-9, le=1e19)]
+Amount = Annotated[int, Field(ge=0, lt=2**96)]
+# Text, because the digits that were published say how it was rounded.
+Claim = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18})?$")]
+
+
+class StoredFile(Record):
+    """With `url` the file stays there. `extract_of` is the hash of a file too private to copy."""
+
+    sha256: Sha256
+    url: Annotated[str, AfterValidator(web_address)] | None = None
+    extract_of: Sha256 | None = None
+
+
+class Figures(Record):
+    """What was read from one process's files."""
+
+    time_ns: Time
+    estimator: Estimator
+    launches: Annotated[Amount, Field(gt=0)]
+    total_ns: Amount
+    uncounted_ns: Amount = 0
+
+
+class Process(Record):
+    """One repeat: a file for each rank. `figures` stands in for files that are linked."""
+
+    files: Annotated[tuple[RunPath, ...], Field(min_length=1)]
+    figures: Figures | None = None
+
+
+class TensorCheck(Record):
+    name: str
+    passed: bool
+    max_error: float | None
+    rtol: float
+    atol: float
+    mismatches: NonNegativeInt = 0
+    first_mismatch: str | None = None
+    would_also_pass: tuple[str, ...] = ()
+
+
+class Verification(Record):
+    stage: Literal["before", "after", "model", "cpu"]
+    method: Literal["reference", "command"]
+    seed: int | None = None
+    tensors: tuple[TensorCheck, ...] = ()
+    problems: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> list[str]:
+        wrong = [f"{t.first_mismatch}" for t in self.tensors if not t.passed]
+        return [*self.problems, *wrong]
+
+
+class Resources(Record):
+    """The compiler's account of one kernel."""
+
+    kernel: str
+    vgprs: int | None = None
+    accum_vgprs: int | None = None
+    sgprs: int | None = None
+    lds_bytes: int | None = None
+    scratch_bytes: int | None = None
+    vgpr_spills: int | None = None
+    sgpr_spills: int | None = None
+
+
+class Telemetry(Record):
+    """One reading of amd-smi, taken while a variant ran."""
+
+    clock_mhz: float | None = None
+    power_w: float | None = None
+    temperature_c: float | None = None
+    throttled: bool | None = None
+
+
+class VariantRecord(Record):
+    """`launches` counts warm-ups too. `device` is set where it is not the run's."""
+
+    name: Name
+    kind: VariantKind
+    expect: Expectation = "right"
+    notes: str | None = None
+    kernels: tuple[str, ...] = ()
+    warmup: Amount = 0
+    launches: Annotated[Amount, Field(gt=0)] | None = None
+    profiler: str | None = None
+    device: Device | None = None
+    processes: tuple[Process, ...] = ()
+    counter_files: tuple[RunPath, ...] = ()
+    supplied_ms: Time | None = None
+    estimate: RunPath | None = None
+    sources: dict[str, RunPath] = {}
+    commands: dict[str, tuple[str, ...]] = {}
+    verifications: tuple[Verification, ...] = ()
+    hipify_warnings: tuple[str, ...] = ()
+    resources: tuple[Resources, ...] = ()
+    telemetry: tuple[Telemetry, ...] = ()
+
+    @property
+    def failures(self) -> list[str]:
+        return [failure for check in self.verifications for failure in check.failures]
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.expect == "wrong" or bool(self.failures)
+
+    def paths(self) -> list[str]:
+        timed = [path for process in self.processes for path in process.files]
+        estimate = [self.estimate] if self.estimate else []
+        return [*timed, *self.counter_files, *estimate, *self.sources.values()]
+
+
+class Manifest(Record):
+    """One run. `definition` holds the hashes of the benchmark's own files, as they were."""
+
+    format: Literal[1]
+    kernel: Name
+    purpose: Literal["benchmark", "counters", "ceiling"] = "benchmark"
+    extends: Name | None = None
+    title: str | None = None
+    data_source: str
+    origin: Origin | None = None
+    measured_at: AwareDatetime
+    stored_at: AwareDatetime
+    series: str | None = None
+    credit: str | None = None
+    notes: str | None = None
+    device: Device
+    device_file: RunPath | None = None
+    params: dict[str, Value] = {}
+    bytes: Amount | None = None
+    flops: Amount | None = None
+    precision: Precision = "fp32"
+    cache: CacheMode
+    has_baseline: bool = True
+    variants: Annotated[tuple[VariantRecord, ...], Field(min_length=1)]
+    claims: dict[ClaimKey, Claim] = {}
+    metrics: dict[Name, Annotated[float, Field(ge=0, le=1e19)]] = {}
+    warnings: tuple[str, ...] = ()
+    tools: dict[str, str] = {}
+    environment: dict[str, str] = {}
+    definition: dict[str, Sha256] = {}
+    files: dict[RunPath, StoredFile] = {}
+
+    @property
+    def is_live(self) -> bool:
+        return self.data_source.endswith("_live")
+
+    def device_of(self, variant: VariantRecord) -> Device:
+        return variant.device or self.device
+
+    def label_of(self, variant: VariantRecord) -> str:
+        return self.device_of(variant).live_label if self.is_live else self.data_source
+
+    @model_validator(mode="after")
+    def _label_is_earned(self) -> Self:
+        labels = (self.device.live_label, DEMO, SIMULATED)
+        if self.data_source not in labels:
+            raise ValueError(f"data_source must be one of {', '.join(labels)} for this device")
+        if self.is_live != (self.origin is not None):
+            raise ValueError("a live run, and no other, has an `origin`")
+        if self.metrics and self.data_source != DEMO:
+            raise ValueError(f"only a {DEMO} run can hold supplied `metrics`")
+        for variant in self.variants:
+            backing = {
+                self.device.live_label: bool(variant.processes or variant.counter_files),
+                DEMO: variant.supplied_ms is not None,
+                SIMULATED: variant.estimate is not None,
+            }
+            if any(present and label != self.data_source for label, present in backing.items()):
+                raise ValueError(f"variant '{variant.name}' holds no {self.data_source} figure")
+        if self.is_live and self.purpose != "counters":
+            for variant in self.variants:
+                if not (variant.processes or variant.failures):
+                    raise ValueError(f"variant '{variant.name}' has no profiler output")
+        return self
+
+    @model_validator(mode="after")
+    def _files_are_listed(self) -> Self:
+        used = [path for variant in self.variants for path in variant.paths()]
+        for path in used + ([self.device_file] if self.device_file else []):
+            if path not in self.files:
+                raise ValueError(f"'{path}' is used but has no hash under `files`")
+        linked = self.origin == "linked"
+        if any((file.url is not None) != linked for file in self.files.values()):
+            raise ValueError("the files of a linked run, and no others, have a `url`")
+        if any((p.figures is not None) != linked for v in self.variants for p in v.processes):
+            raise ValueError("the processes of a linked run, and no others, hold `figures`")
+        return self

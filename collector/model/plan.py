@@ -1,0 +1,215 @@
+"""A benchmark with its parameters filled in: concrete buffers, launches and commands."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from collector.model.benchmark import (
+    OUTPUT_ROLES,
+    Argument,
+    Benchmark,
+    DType,
+    Launch,
+    Role,
+    Values,
+    Variant,
+)
+from collector.model.errors import InputError
+from collector.model.expressions import Expression, evaluate, number, whole_number
+from collector.model.protocol import DEFAULT_WARMUP
+from collector.model.record import Value, did_you_mean
+
+DEFINITION_FILE = "benchmark.toml"
+
+MAX_SIZES = 1_000
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A benchmark and the folder that it was read from."""
+
+    name: str
+    folder: Path
+    benchmark: Benchmark
+    is_bundled: bool = False
+
+    @property
+    def file(self) -> Path:
+        return self.folder / DEFINITION_FILE
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    dtype: DType
+    shape: tuple[int, ...]
+    role: Role
+    rtol: float | None = None
+    atol: float | None = None
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_output(self) -> bool:
+        return self.role in OUTPUT_ROLES
+
+
+@dataclass(frozen=True)
+class Scalar:
+    name: str
+    dtype: DType
+    value: int | float
+
+
+@dataclass(frozen=True)
+class PlannedLaunch:
+    """`args` holds names of buffers and scalars, or numbers of this launch alone."""
+
+    kernel: str
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    shared_bytes: int
+    args: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class PlannedVariant:
+    spec: Variant
+    warmup: int
+    defines: Mapping[str, Value]
+    launches: tuple[PlannedLaunch, ...]
+    commands: Mapping[str, tuple[str, ...]]
+    kernels: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+
+@dataclass(frozen=True)
+class Plan:
+    definition: Definition
+    params: Mapping[str, Value]
+    bytes: int | None
+    flops: int | None
+    buffers: tuple[Buffer, ...]
+    scalars: tuple[Scalar, ...]
+    variants: tuple[PlannedVariant, ...]
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return self.definition.benchmark
+
+
+def sweep(params: Mapping[str, Values]) -> list[dict[str, Value]]:
+    """Every combination of the listed values."""
+    lists = {key: v if isinstance(v, tuple) else (v,) for key, v in params.items()}
+    count = math.prod(len(values) for values in lists.values())
+    if count > MAX_SIZES:
+        raise InputError(
+            f"The parameter lists give {count:,} sizes; the limit is {MAX_SIZES:,}.",
+            "Shorten the lists.",
+        )
+    return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
+
+
+def plans(definition: Definition, overrides: Mapping[str, Values]) -> list[Plan]:
+    """One plan for each size. Overrides that the benchmark does not declare are left out."""
+    declared = definition.benchmark.params
+    params = {key: overrides.get(key, value) for key, value in declared.items()}
+    return [make_plan(definition, values) for values in sweep(params)]
+
+
+def make_plan(definition: Definition, params: Mapping[str, Value]) -> Plan:
+    benchmark, file = definition.benchmark, definition.file
+
+    def work(key: str, expression: Expression | None) -> int | None:
+        if expression is None:
+            return None
+        amount = number(expression, params, f"{file}: {key}")
+        return whole_number(round(amount), params, f"{file}: {key}")
+
+    args = [_argument(arg, params, f"{file}: arg '{arg.name}'") for arg in benchmark.args]
+    return Plan(
+        definition=definition,
+        params=dict(params),
+        bytes=work("bytes", benchmark.bytes),
+        flops=work("flops", benchmark.flops),
+        buffers=tuple(arg for arg in args if isinstance(arg, Buffer)),
+        scalars=tuple(arg for arg in args if isinstance(arg, Scalar)),
+        variants=tuple(
+            _variant(benchmark, variant, params, f"{file}: variant '{variant.name}'")
+            for variant in benchmark.variants
+        ),
+    )
+
+
+def fill(words: Sequence[str], params: Mapping[str, Value]) -> tuple[str, ...]:
+    """Replace each {parameter}. Other braces, as in a shell's ${HOME} or JSON, are kept."""
+    pattern = re.compile(r"(?<!\$)\{(\w+)\}")
+    return tuple(pattern.sub(lambda m: str(params.get(m[1], m[0])), word) for word in words)
+
+
+def _argument(arg: Argument, params: Mapping[str, Value], where: str) -> Buffer | Scalar:
+    if arg.shape is not None and arg.role is not None:
+        shape = tuple(whole_number(size, params, f"{where} shape", 1) for size in arg.shape)
+        return Buffer(arg.name, arg.dtype, shape, arg.role, arg.rtol, arg.atol)
+    assert arg.value is not None
+    if arg.dtype.startswith("float"):
+        return Scalar(arg.name, arg.dtype, float(number(arg.value, params, where)))
+    bits = int(arg.dtype.removeprefix("u").removeprefix("int"))
+    least = 0 if arg.dtype.startswith("u") else -(2 ** (bits - 1))
+    value = whole_number(arg.value, params, where, least)
+    if value >= least + 2**bits:
+        raise InputError(f"{where}: {value} does not fit in {arg.dtype}.", "Use a wider dtype.")
+    return Scalar(arg.name, arg.dtype, value)
+
+
+def _variant(
+    benchmark: Benchmark, variant: Variant, params: Mapping[str, Value], where: str
+) -> PlannedVariant:
+    launches = tuple(_launch(benchmark, launch, params, where) for launch in variant.launches)
+    commands = {"build": variant.build, "verify": variant.verify, "run": variant.command}
+    named = [variant.kernel] if isinstance(variant.kernel, str) else variant.kernel or ()
+    usual_warmup = DEFAULT_WARMUP if variant.source else 0
+    return PlannedVariant(
+        spec=variant,
+        warmup=usual_warmup if variant.warmup is None else variant.warmup,
+        defines={
+            name: evaluate(value, params, f"{where} define {name}")
+            for name, value in {**benchmark.defines, **variant.defines}.items()
+        },
+        launches=launches,
+        commands={step: fill(words, params) for step, words in commands.items() if words},
+        kernels=tuple(launch.kernel for launch in launches) or fill(named, params),
+    )
+
+
+def _launch(
+    benchmark: Benchmark, launch: Launch, params: Mapping[str, Value], where: str
+) -> PlannedLaunch:
+    def dimensions(key: str, sizes: Sequence[Expression]) -> tuple[int, int, int]:
+        x, y, z, *_ = [whole_number(size, params, f"{where} {key}", 1) for size in sizes] + [1, 1]
+        return x, y, z
+
+    names = [arg.name for arg in benchmark.args]
+
+    def argument(text: str) -> Value:
+        if text in names:
+            return text
+        if text.isidentifier() and text not in params:
+            raise InputError(f"{where}: no [[arg]] is named '{text}'.", did_you_mean(text, names))
+        return number(text, params, f"{where} args")
+
+    return PlannedLaunch(
+        kernel=launch.kernel,
+        grid=dimensions("grid", launch.grid),
+        block=dimensions("block", launch.block),
+        shared_bytes=whole_number(launch.shared_bytes, params, f"{where} shared_bytes"),
+        args=tuple(argument(text) for text in (names if launch.args is None else launch.args)),
+    )

@@ -1,0 +1,129 @@
+"""What one profiled process did, whichever tool recorded it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collector.model.hardware import Gpu
+
+Nanoseconds = NDArray[np.int64]
+
+RUNTIME_PREFIX = "__amd_rocclr_"
+# Kernels of the generated host program, which warm the clocks and flush the caches.
+HARNESS_PREFIX = "ke_harness_"
+
+
+def is_runtime(name: str) -> bool:
+    return name.startswith(RUNTIME_PREFIX)
+
+
+def is_workload(name: str) -> bool:
+    return not name.startswith((RUNTIME_PREFIX, HARNESS_PREFIX))
+
+
+@dataclass(frozen=True, slots=True)
+class LaunchShape:
+    """Sizes count threads, as the profiler does. Older formats give only their product."""
+
+    gpu: str | None = None
+    grid: tuple[int, ...] | None = None
+    block: tuple[int, ...] | None = None
+    lds_bytes: int | None = None
+    scratch_bytes: int | None = None
+    vgprs: int | None = None
+    accum_vgprs: int | None = None
+    sgprs: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LaunchGroup:
+    """The launches of one kernel with one shape on one GPU, in the file's order."""
+
+    shape: LaunchShape
+    starts: Nanoseconds
+    durations: Nanoseconds
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class KernelProfile:
+    """One kernel. A stats file gives totals and no `groups`; `counters` are means a launch."""
+
+    name: str
+    calls: int
+    total_ns: int
+    min_ns: int | None = None
+    max_ns: int | None = None
+    stddev_ns: float | None = None
+    groups: tuple[LaunchGroup, ...] = ()
+    counters: Mapping[str, float] = field(default_factory=dict)
+
+    def durations(self) -> Nanoseconds:
+        """Every launch, in the order they started."""
+        starts, durations = self.groups[0].starts, self.groups[0].durations
+        if len(self.groups) > 1:
+            starts = np.concatenate([group.starts for group in self.groups])
+            durations = np.concatenate([group.durations for group in self.groups])
+        return durations[starts.argsort(kind="stable")]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Profile:
+    """One file. `is_private` marks a format that also holds host names or the environment."""
+
+    source: str
+    format: str
+    generation: str | None = None
+    kernels: Mapping[str, KernelProfile] = field(default_factory=dict)
+    gpus: tuple[Gpu, ...] = ()
+    roofs: Mapping[str, float] = field(default_factory=dict)
+    has_times: bool = True
+    is_private: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def has_launches(self) -> bool:
+        return any(kernel.groups for kernel in self.kernels.values())
+
+    @property
+    def has_counters(self) -> bool:
+        return any(kernel.counters for kernel in self.kernels.values())
+
+    def groups(self) -> list[LaunchGroup]:
+        return [group for kernel in self.kernels.values() for group in kernel.groups]
+
+    def agents(self) -> set[str]:
+        return {group.shape.gpu for group in self.groups() if group.shape.gpu is not None}
+
+
+# One process, or the ranks of one job: the unit of evidence.
+Repeat = tuple[Profile, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Everything under one path. `gpus` lists each kind of GPU that may have run it."""
+
+    source: str
+    repeats: tuple[Repeat, ...]
+    counter_passes: tuple[Profile, ...] = ()
+    device_file: Profile | None = None
+    gpus: tuple[Gpu, ...] = ()
+    roofs: Mapping[str, float] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def gpu(self) -> Gpu | None:
+        """The device, where the files leave no doubt."""
+        return self.gpus[0] if self.device_file else None
+
+    @property
+    def generation(self) -> str:
+        return " and ".join(sorted({p.generation or "unknown" for p in self.profiles()}))
+
+    def profiles(self) -> list[Profile]:
+        return [profile for repeat in self.repeats for profile in repeat]
+
+    def kernel_names(self) -> list[str]:
+        return list(dict.fromkeys(name for p in self.profiles() for name in p.kernels))

@@ -1,0 +1,74 @@
+"""Figures as text: sensible units, and no more digits than a measurement carries."""
+
+import math
+from collections.abc import Mapping
+
+UNKNOWN = "—"
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, never in exponent form within a usable range."""
+    if value == 0:
+        return "0"
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value:.{digits - 1}e}"
+    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits - 1}e}"))))
+    return f"{value:,.{max(0, digits - 1 - magnitude)}f}"
+
+
+def time_unit(nanoseconds: float) -> tuple[float, str]:
+    for scale, unit in ((1e9, "s"), (1e6, "ms"), (1e3, "µs")):
+        if nanoseconds >= scale:
+            return scale, unit
+    return 1.0, "ns"
+
+
+def duration(nanoseconds: float | None) -> str:
+    if nanoseconds is None:
+        return UNKNOWN
+    scale, unit = time_unit(nanoseconds)
+    return f"{significant(nanoseconds / scale, 4)} {unit}"
+
+
+def ratio(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{significant(value)}×"
+
+
+def interval(bounds: tuple[float, float] | None) -> str:
+    if bounds is None:
+        return UNKNOWN
+    digits = 4 if bounds[1] / bounds[0] < 1.02 else 3
+    return f"{significant(bounds[0], digits)} to {significant(bounds[1], digits)}"
+
+
+def bandwidth(gbps: float | None) -> str:
+    return UNKNOWN if gbps is None else f"{significant(gbps, 4)} GB/s"
+
+
+def flop_rate(gflops: float | None) -> str:
+    return UNKNOWN if gflops is None else f"{significant(gflops, 4)} GFLOP/s"
+
+
+def percent(fraction: float | None) -> str:
+    return UNKNOWN if fraction is None else f"{significant(100 * fraction)}%"
+
+
+def size(count: float | None) -> str:
+    if count is None:
+        return UNKNOWN
+    for scale, unit in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
+        if count >= scale:
+            return f"{count / scale:.4g} {unit}"
+    return f"{count:.0f} B"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def parameters(params: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in params.items())
+
+
+def shortened(text: str, limit: int = 100) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
