@@ -1,0 +1,1 @@
+"""Readers for what the ROCm profilers write. Formats are told apart by content."""

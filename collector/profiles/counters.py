@@ -1,0 +1,60 @@
+"""Hardware counters, in long form (a row a counter) or wide form (a column a counter)."""
+
+import re
+from collections import defaultdict
+
+from collector.profiles.table import Row, Table, canonical
+
+# Counters are named for their hardware block, or are one of the derived metrics.
+_COUNTER = re.compile(
+    r"(?i)(SQC?|TC[ACP]|T[AD]|SPI|CP[CF]|GRBM|GL[12]C)_\w+|(FETCH|WRITE)_?SIZE|GPU_?(UTIL|Busy)"
+    r"|Wavefronts|(Mean)?Occupancy\w*|[VS]?(ALU|Fetch|Write|Mem)\w+|[LG]DS(Insts|Bank\w+)"
+    r"|Flat\w*Insts|L2Cache\w+"
+)
+
+
+class CounterTally:
+    """Sums a counter's instances within a dispatch, then averages over dispatches and passes."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._is_long = table.has("countername")
+        if self._is_long:
+            table.require(countervalue="Counter_Value", dispatch="Dispatch_Id")
+        self._wide = [
+            (index, heading.strip())
+            for index, heading in enumerate(table.header)
+            if _COUNTER.fullmatch(heading.strip()) and table.columns[canonical(heading)] == index
+        ]
+        self.is_active = self._is_long or bool(self._wide)
+        self._sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._readings: dict[tuple[str, str], int] = defaultdict(int)
+        self._seen: set[tuple[str, ...]] = set()
+
+    def add(self, line: int, row: Row, kernel: str) -> bool:
+        """Whether this row is the first of its dispatch."""
+        table = self._table
+        if not self._is_long:
+            for index, counter in self._wide:
+                if row[index].strip():
+                    self._sums[kernel][counter] += self._value(line, counter, row[index])
+                    self._readings[kernel, counter] += 1
+            return True
+        counter = table.cell(row, "countername")
+        dispatch = (kernel, table.cell(row, "dispatch"), table.cell(row, "gpu"))
+        reading = (*dispatch, counter, table.cell(row, "start"))
+        self._sums[kernel][counter] += self._value(line, counter, table.cell(row, "countervalue"))
+        self._readings[kernel, counter] += reading not in self._seen
+        is_first = dispatch not in self._seen
+        self._seen.update((dispatch, reading))
+        return is_first
+
+    def means(self, kernel: str) -> dict[str, float]:
+        sums = self._sums.get(kernel, {})
+        return {counter: total / self._readings[kernel, counter] for counter, total in sums.items()}
+
+    def _value(self, line: int, counter: str, text: str) -> float:
+        value = self._table.decimal(text)
+        if value is None or abs(value) > 1e30:
+            raise self._table.error(line, f"{counter[:60]} is '{text[:40]}', not a count")
+        return value

@@ -1,0 +1,22 @@
+"""One spelling for a kernel's name, whichever profiler wrote it."""
+
+import contextlib
+import functools
+
+import pycxxfilt
+
+from collector.model.kernel_names import without_suffix
+
+
+@functools.lru_cache(maxsize=4096)
+def clean_name(raw: str) -> str:
+    name = raw.strip()
+    # Legacy databases keep the CSV's quotes.
+    if len(name) > 1 and name[0] == name[-1] == '"':
+        name = name[1:-1]
+    name = without_suffix(name)
+    # The demangler recurses, so a bound on length is also a bound on its stack.
+    if name.startswith("_Z") and name.isascii() and len(name) < 10_000:
+        with contextlib.suppress(ValueError):
+            return pycxxfilt.demangle(name) or name
+    return name

@@ -1,0 +1,103 @@
+"""A file's bytes or text, whatever its compression and encoding, within stated limits."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from collector.model.errors import InputError
+from collector.model.units import size
+
+MAX_FILE_BYTES = 8 * 2**30
+# Real traces compress 10 to 50 times. Far beyond that, a file is built to exhaust the reader.
+MAX_EXPANSION = 400
+MIN_EXPANDED_BYTES = 64 * 2**20
+MAX_LINE_CHARACTERS = 2**20
+_BLOCK = 2**20
+
+
+class NoKernelsError(InputError):
+    """A file that is not about kernels. In a folder it is passed over."""
+
+
+class _Bounded(io.RawIOBase):
+    def __init__(self, stream: Any, limit: int, source: str) -> None:
+        self._stream, self._limit, self._source, self._total = stream, limit, source, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._stream.readinto(buffer)
+        self._total += count
+        if self._total > self._limit:
+            raise InputError(
+                f"{self._source} expands to more than {size(self._limit)}, the limit for its size.",
+                "Decompress it first, or profile fewer launches.",
+            )
+        return count
+
+
+@contextlib.contextmanager
+def open_bytes(path: Path, source: str) -> Iterator[io.BufferedReader]:
+    """The decompressed content. Failures while it is read become clear errors."""
+    try:
+        if not path.is_file():
+            cause = "is not a regular file" if path.exists() else "does not exist"
+            raise InputError(f"{source} {cause}.", "Give a profiler's output file or folder.")
+        stored = path.stat().st_size
+        if stored > MAX_FILE_BYTES:
+            raise InputError(
+                f"{source} is {size(stored)}; the limit is {size(MAX_FILE_BYTES)}.",
+                "Profile fewer launches, or give the stats file.",
+            )
+        with path.open("rb") as file:
+            magic = file.peek(6)
+            if not magic.startswith((b"\x1f\x8b", b"\xfd7zXZ\x00")):
+                yield file
+                return
+            limit = min(MAX_FILE_BYTES, max(MIN_EXPANDED_BYTES, stored * MAX_EXPANSION))
+            with gzip.open(file) if magic[0] == 0x1F else lzma.open(file) as expanded:
+                yield io.BufferedReader(_Bounded(expanded, limit, source), _BLOCK)
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+        raise InputError(
+            f"{source} is a damaged or truncated archive: {error}.", "Copy it again."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{source} cannot be read: {error.strerror}.", "Check its permissions."
+        ) from None
+
+
+def encoding_of(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if len(head) >= 4 and head[1] == head[3] == 0 and head[0] and head[2]:
+        return "utf-16-le"
+    if len(head) >= 4 and head[0] == head[2] == 0 and head[1] and head[3]:
+        return "utf-16-be"
+    return "utf-8-sig"
+
+
+def as_text(stream: io.BufferedReader) -> IO[str]:
+    # A spreadsheet's own code page shows only in titles and notes, never in figures.
+    encoding = encoding_of(stream.peek(4))
+    return io.TextIOWrapper(stream, encoding=encoding, errors="replace", newline="")
+
+
+def bounded_lines(text: IO[str], source: str) -> Iterator[str]:
+    number = 0
+    while line := text.readline(MAX_LINE_CHARACTERS + 1):
+        number += 1
+        if len(line) > MAX_LINE_CHARACTERS:
+            error = NoKernelsError if number == 1 else InputError
+            raise error(
+                f"{source}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters.",
+                "No profiler writes such a line; check that this is the right file.",
+            )
+        yield line

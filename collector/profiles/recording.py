@@ -1,0 +1,208 @@
+"""Reads a file or a whole output folder, and works out which files are separate repeats."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from collector.model.errors import InputError
+from collector.model.hardware import Gpu
+from collector.model.profile import Profile, Recording, Repeat
+from collector.profiles.opening import NoKernelsError
+from collector.profiles.reader import read_file
+
+MAX_FILES = 20_000
+_ENDING = re.compile(
+    r"(?i)(_?(kernel_trace|kernel_stats|agent_info|counter_collection)\.csv|_results\.(db|json)"
+    r"|\.stats\.csv|\.sysinfo\.txt|\.(csv|db|json))(\.(gz|xz))?$"
+)
+_DEVICE_FILE = re.compile(r"(?i)(agent_info\.csv|sysinfo\.(txt|csv))(\.(gz|xz))?$")
+_NO_TIMES = {
+    "counters": "counters only, with no timestamps",
+    "trace": "dispatches with no timestamps",
+    "roofline": "measured roofs",
+}
+
+
+def split_source(text: str) -> tuple[Path, str | None]:
+    """`PATH` or `PATH::KERNEL`. Kernel names hold `::` too, so the first one divides."""
+    path, divider, kernel = text.partition("::")
+    try:
+        whole_is_a_path = bool(divider) and Path(text).exists()
+    except OSError:
+        whole_is_a_path = False
+    if whole_is_a_path:
+        return Path(text), None
+    return Path(path).expanduser(), kernel or None
+
+
+def read_recording(path: Path) -> Recording:
+    """Raises an InputError that names the cause when there are no kernel times."""
+    if path.is_dir():
+        profiles, passed_over = read_folder(path)
+    else:
+        profiles, passed_over = [read_file(path)], []
+    timed = [profile for profile in profiles if profile.has_times]
+    if not timed:
+        raise _no_times(path, profiles, passed_over)
+    if not path.is_dir() and not timed[0].gpus:
+        profiles += _device_files_beside(path)
+    return assemble(str(path), profiles)
+
+
+def read_folder(folder: Path) -> tuple[list[Profile], list[NoKernelsError]]:
+    """Every profile under `folder`, and why other files were passed over."""
+    paths = []
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts):
+            paths.append(path)
+        if len(paths) > MAX_FILES:
+            raise InputError(
+                f"{folder} holds more than {MAX_FILES:,} files.",
+                "Give the profiler's own output folder.",
+            )
+    profiles, passed_over = [], []
+    for path in sorted(paths, key=_natural_order):
+        try:
+            profiles.append(read_file(path))
+        except NoKernelsError as error:
+            passed_over.append(error)
+    return profiles, passed_over
+
+
+def assemble(source: str, profiles: Sequence[Profile]) -> Recording:
+    counted = [profile for profile in profiles if profile.has_counters]
+    # Stats beside a counter file were timed in that same, disturbed, process.
+    disturbed = {_process_key(p) for p in counted}
+    plain = [p for p in profiles if p.has_times and _process_key(p) not in disturbed]
+    warnings = []
+    if not plain:
+        plain = [profile for profile in counted if profile.has_times][:1]
+        plain = plain or [profile for profile in profiles if profile.has_times][:1]
+        warnings.append(
+            f"{source}: these times were taken while counters were collected, which serialises "
+            "kernels. Profile again without counters for times to publish."
+        )
+    processes, copies = _one_for_each_process(plain)
+    warnings += [f"{copy} repeats {first} exactly, and is counted once." for copy, first in copies]
+    warnings += [warning for profile in processes for warning in profile.warnings]
+    if len({profile.generation for profile in processes}) > 1:
+        warnings.append(f"{source} mixes the output of different profilers.")
+    found = [_gpus_of(profile, profiles) for profile in processes]
+    kinds = {_kind(gpu) for gpus, _ in found for gpu in gpus}
+    if len(kinds) > 1:
+        warnings.append(f"{source} does not show which of several kinds of GPU ran its kernels.")
+    is_certain = len(kinds) == 1 and all(gpus for gpus, _ in found)
+    return Recording(
+        source,
+        _jobs(processes),
+        counter_passes=tuple(_one_for_each_process(counted, by_content=False)[0]),
+        gpus=tuple({_kind(gpu): gpu for gpus, _ in found for gpu in gpus}.values()),
+        device_file=found[0][1] if is_certain else None,
+        roofs=next((profile.roofs for profile in profiles if profile.roofs), {}),
+        warnings=tuple(warnings),
+    )
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def _process_key(profile: Profile) -> tuple[Path, str]:
+    path = Path(profile.source)
+    return path.parent, _ENDING.sub("", path.name)
+
+
+def _one_for_each_process(
+    profiles: Sequence[Profile], by_content: bool = True
+) -> tuple[list[Profile], list[tuple[str, str]]]:
+    """The fullest account of each process, and the pairs of files that are mere copies."""
+    kept: list[Profile] = []
+    copies = []
+    names: set[tuple[Path, str]] = set()
+    starts_by_totals: dict[object, list[tuple[int | None, Profile]]] = {}
+    for profile in sorted(profiles, key=lambda p: (not p.has_launches, p.is_private)):
+        totals = tuple(sorted((k.calls, k.total_ns) for k in profile.kernels.values()))
+        start = _span(profile)[0] if profile.has_launches else None
+        alike = starts_by_totals.setdefault(totals, [])
+        twin = next((p for first, p in alike if by_content and start in (None, first)), None)
+        if twin and (twin.format, twin.is_private) == (profile.format, profile.is_private):
+            copies.append((profile.source, twin.source))
+        elif not twin and _process_key(profile) not in names:
+            kept.append(profile)
+            names.add(_process_key(profile))
+            alike.append((start, profile))
+    return sorted(kept, key=lambda profile: _natural_order(Path(profile.source))), copies
+
+
+def _span(profile: Profile) -> tuple[int, int]:
+    groups = profile.groups()
+    first = min(int(group.starts.min()) for group in groups)
+    return first, max(int((group.starts + group.durations).max()) for group in groups)
+
+
+def _jobs(processes: Sequence[Profile]) -> tuple[Repeat, ...]:
+    """Traces that overlap in time on different GPUs are ranks of one job."""
+    jobs: list[list[Profile]] = []
+    places = {id(p): (_span(p), p.agents()) for p in processes if p.has_launches and p.agents()}
+
+    def together(one: Profile, other: Profile) -> bool:
+        if id(one) not in places or id(other) not in places:
+            return False
+        ((start, end), gpus), ((first, last), others) = places[id(one)], places[id(other)]
+        return start < last and first < end and gpus != others
+
+    for profile in processes:
+        joined = [job for job in jobs if any(together(profile, rank) for rank in job)]
+        jobs = [job for job in jobs if job not in joined]
+        jobs.append([*(rank for job in joined for rank in job), profile])
+    return tuple(tuple(job) for job in jobs)
+
+
+def _kind(gpu: Gpu) -> Gpu:
+    return dataclasses.replace(gpu, agent=None, bus_id=None)
+
+
+def _gpus_of(profile: Profile, others: Iterable[Profile]) -> tuple[list[Gpu], Profile | None]:
+    """The GPUs that this process may have used, and the file that describes them."""
+    key = _process_key(profile)
+    described = [other for other in others if other.gpus]
+    nearest = (
+        [profile] * bool(profile.gpus)
+        or [other for other in described if _process_key(other) == key]
+        or [other for other in described if not other.kernels and _describes_folder(other, key[0])]
+    )
+    if not nearest:
+        return [], None
+    gpus = [gpu for other in nearest for gpu in other.gpus]
+    return [gpu for gpu in gpus if gpu.agent in profile.agents()] or gpus, nearest[0]
+
+
+def _describes_folder(device_file: Profile, folder: Path) -> bool:
+    """A file with no prefix of its own, as rocprof-compute's sysinfo.csv, is about its folder."""
+    place, prefix = _process_key(device_file)
+    return prefix.lower() in ("", "sysinfo", "sysinfo.txt") and folder.is_relative_to(place)
+
+
+def _device_files_beside(path: Path) -> list[Profile]:
+    prefix = _ENDING.sub("", path.name)
+    names = [p for p in sorted(path.parent.iterdir()) if _DEVICE_FILE.search(p.name)]
+    wanted = [p for p in names if _ENDING.sub("", p.name) in (prefix, "", "sysinfo")]
+    found = []
+    for candidate in wanted:
+        try:
+            found.append(read_file(candidate))
+        except NoKernelsError:
+            continue
+    return found
+
+
+def _no_times(
+    path: Path, profiles: Sequence[Profile], passed_over: Sequence[NoKernelsError]
+) -> InputError:
+    remedy = "Give a kernel trace or stats: rocprofv3 --kernel-trace --output-format csv -- APP."
+    held = dict.fromkeys(_NO_TIMES.get(p.format, "a description of the device") for p in profiles)
+    if held:
+        return NoKernelsError(f"{path} has no kernel times: it holds {' and '.join(held)}.", remedy)
+    reasons = "".join(f"\n  {error.cause}" for error in passed_over[:5])
+    return NoKernelsError(f"{path} holds no profile with kernel times.{reasons}", remedy)

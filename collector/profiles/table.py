@@ -1,0 +1,200 @@
+"""Rows under a header, from a CSV as a profiler, a spreadsheet or a person wrote it."""
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from collector.model.errors import InputError
+from collector.model.units import shortened
+from collector.profiles.opening import MAX_LINE_CHARACTERS
+
+MAX_LINES_BEFORE_HEADER = 30
+USE_THE_ORIGINAL = "Use the file as the profiler wrote it."
+
+# Each column's one name here, and its spellings across the profilers' generations.
+_SPELLINGS = {
+    "kernel": ("kernelname",),
+    "start": ("starttimestamp", "beginns"),
+    "end": ("endtimestamp", "endns"),
+    "gpu": ("agentid", "gpuid", "devid"),
+    "dispatch": ("dispatchid", "index"),
+    "grid": ("gridsize", "grd"),
+    "block": ("workgroupsize", "wgr"),
+    "lds": ("ldsblocksize", "groupsegmentsize", "ldsperworkgroup"),
+    "scratch": ("scratchsize", "privatesegmentsize", "scratchperworkitem", "scr"),
+    "vgprs": ("vgprcount", "archvgpr", "vgpr"),
+    "accum_vgprs": ("accumvgprcount", "accumvgpr"),
+    "sgprs": ("sgprcount", "sgpr"),
+}
+_CANONICAL = {spelling: name for name, all_ in _SPELLINGS.items() for spelling in all_}
+# A line that holds both columns of any pair is a header.
+_HEADER_MARKS = (
+    ("name", "calls"),
+    ("name", "totaldurationns"),
+    ("kernel", "calls"),
+    ("kernel", "start"),
+    ("kernel", "end"),
+    ("kernel", "dispatch"),
+    ("kernel", "countername"),
+    ("start", "end"),
+    ("agenttype", "cucount"),
+    ("gpuarch", "cupergpu"),
+    ("device", "hbmbw"),
+)
+_EXPONENT = re.compile(r"[-+]?\d+(?:[.,](\d+))?[eE][-+]?\d{1,2}", re.ASCII)
+_LARGEST = 2**63 - 1
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+
+Row = Sequence[str]
+
+
+def plain(heading: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", heading.lower())
+
+
+def canonical(heading: str) -> str:
+    return _CANONICAL.get(plain(heading), plain(heading))
+
+
+@dataclass
+class Table:
+    """`rows` gives each row with its line (or, outside CSV, its record) number."""
+
+    source: str
+    header: Sequence[str]
+    rows: Iterable[tuple[int, Row]]
+    delimiter: str = ","
+    unit: str = "line"
+    columns: dict[str, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.columns = {}
+        for index, heading in enumerate(self.header):
+            self.columns.setdefault(canonical(heading), index)
+
+    def has(self, *names: str) -> bool:
+        return all(name in self.columns for name in names)
+
+    def require(self, **spellings: str) -> None:
+        for name, spelling in spellings.items():
+            if name not in self.columns:
+                raise InputError(f"{self.source} has no {spelling} column.", USE_THE_ORIGINAL)
+            if sum(canonical(heading) == name for heading in self.header) > 1:
+                raise InputError(f"{self.source} has two {spelling} columns.", USE_THE_ORIGINAL)
+
+    def error(self, line: int, cause: str, remedy: str = USE_THE_ORIGINAL) -> InputError:
+        return InputError(f"{self.source}, {self.unit} {line}: {cause}.", remedy)
+
+    def cell(self, row: Row, name: str) -> str:
+        return row[self.columns[name]].strip() if name in self.columns else ""
+
+    def integer(self, line: int, row: Row, name: str) -> int:
+        text = self.cell(row, name)
+        value = self._whole(line, name, text)
+        if not 0 <= value <= _LARGEST:
+            raise self.error(line, f"{self._heading(name)} is {shortened(text)}, out of range")
+        return value
+
+    def optional_integer(self, line: int, row: Row, name: str) -> int | None:
+        return self.integer(line, row, name) if self.cell(row, name) else None
+
+    def decimal(self, text: str) -> float | None:
+        """A fractional number, or None for anything else."""
+        text = re.sub(r"[\s'%]", "", text)
+        if "," in text and "." in text:
+            grouping = "," if text.rindex(".") > text.rindex(",") else "."
+            text = text.replace(grouping, "")
+        elif self.delimiter == "," and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text):
+            text = text.replace(",", "")
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            return None
+        return value if math.isfinite(value) else None
+
+    def _heading(self, name: str) -> str:
+        return self.header[self.columns[name]].strip()
+
+    def _whole(self, line: int, name: str, text: str) -> int:
+        if text.isascii() and text.isdigit() and len(text) < 30:
+            return int(text)
+        what = f"{self._heading(name)} is '{shortened(text, 40)}'"
+        if exponent := _EXPONENT.fullmatch(text):
+            value = Decimal(text.replace(",", "."))
+            if value == int(value) and value.adjusted() <= len(exponent[1] or ""):
+                return int(value)
+            raise self.error(
+                line,
+                f"{what}: a spreadsheet rounded it, so the exact figure is lost",
+                f"{USE_THE_ORIGINAL} Saving it from a spreadsheet destroys long timestamps.",
+            )
+        if grouped := re.fullmatch(r"[1-9]\d{0,2}([,.'\s_])\d{3}(?:\1\d{3}){0,8}", text):
+            mark = grouped[1]
+            decimal_marks = {",": ".", ";": ","}.get(self.delimiter, ".,")
+            if text.count(mark) == 1 and mark in decimal_marks:
+                raise self.error(
+                    line,
+                    f"{what}, which is ambiguous: '{mark}' may mark thousands or decimals",
+                    "Write whole numbers with no separator.",
+                )
+            return int(text.replace(mark, ""))
+        if zeros := re.fullmatch(r"([-+]?\d{1,30})(?:[.,]0+)?", text, re.ASCII):
+            return int(zeros[1])
+        raise self.error(line, f"{what}, not a whole number")
+
+
+def find_table(lines: Iterator[str], source: str) -> tuple[Table | None, list[str]]:
+    """The table, past any title or blank rows; or None and the lines that were read."""
+    seen = []
+    for line in itertools.islice(lines, MAX_LINES_BEFORE_HEADER):
+        seen.append(line)
+        for delimiter in ",;\t|":
+            if delimiter in line and (header := _as_header(line, delimiter)):
+                rows = _rows(lines, header, delimiter, len(seen), source)
+                return Table(source, header, rows, delimiter), seen
+    return None, seen
+
+
+def _as_header(line: str, delimiter: str) -> list[str] | None:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return None
+    names = {canonical(cell) for cell in cells}
+    return (
+        cells
+        if any(first in names and second in names for first, second in _HEADER_MARKS)
+        else None
+    )
+
+
+def _rows(
+    lines: Iterator[str], header: list[str], delimiter: str, offset: int, source: str
+) -> Iterator[tuple[int, Row]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    width = len(header)
+    named = max(index for index, heading in enumerate(header) if heading.strip()) + 1
+    try:
+        for row in reader:
+            line = offset + reader.line_num
+            if len(row) == width and row[0] and row[named - 1] and row != header:
+                yield line, row
+            elif not any(cell.strip() for cell in row) or row == header:
+                continue
+            elif len(row) == width or (len(row) >= named and not "".join(row[named:]).strip()):
+                yield line, [*row, *[""] * (width - len(row))]
+            else:
+                shape = "is cut short" if len(row) < width else "is ragged"
+                raise InputError(
+                    f"{source}, line {line}: the row {shape}: "
+                    f"{len(row)} fields under a header of {width}.",
+                    "Copy or profile it again. In a typed file, quote names that hold commas.",
+                )
+    except csv.Error as error:
+        line = offset + reader.line_num
+        raise InputError(f"{source}, line {line}: {error}.", USE_THE_ORIGINAL) from None
