@@ -1,0 +1,1 @@
+"""Summaries, statistics, roofline, occupancy, history and findings. No I/O."""

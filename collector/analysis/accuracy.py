@@ -1,0 +1,122 @@
+"""Whether an output equals its reference, and whether the test could tell if it did not."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collector.model.manifest import TensorCheck
+from collector.model.plan import Buffer
+
+Tensor = NDArray[Any]
+
+# Room for long sums in another order, but not for computing in the next narrower type.
+RELATIVE_TOLERANCE = {"float64": 1e-11, "float32": 2e-5, "float16": 4e-3, "bfloat16": 2e-2}
+# Small enough to stay in the CPU's cache, which is several times faster than whole arrays.
+_CHUNK = 2**16
+
+
+def poison_byte(dtype: str) -> int:
+    """NaN for floats. For integers not -1, which is often a right answer."""
+    return 0xFF if dtype in RELATIVE_TOLERANCE else 0xA5
+
+
+def tolerance(buffer: Buffer, expected: Tensor) -> tuple[float, float]:
+    """`atol` follows the answer's mean size, so that elements near zero are judged fairly."""
+    rtol = RELATIVE_TOLERANCE.get(buffer.dtype, 0.0) if buffer.rtol is None else buffer.rtol
+    if buffer.atol is not None or not rtol:
+        return rtol, buffer.atol or 0.0
+    flat = expected.reshape(-1)
+    total, count = 0.0, 0
+    for start in range(0, flat.size, _CHUNK):
+        sizes = np.abs(flat[start : start + _CHUNK].astype(np.float64))
+        finite = sizes[np.isfinite(sizes)]
+        total, count = total + float(finite.sum()), count + finite.size
+    # Below its smallest step, float16 cannot hold an answer to any relative precision.
+    floor = 2.0**-24 if buffer.dtype == "float16" else 0.0
+    return rtol, max(floor, rtol * total / max(count, 1))
+
+
+def check_tensor(
+    buffer: Buffer, actual: Tensor, expected: Tensor, inputs: Mapping[str, Tensor]
+) -> TensorCheck:
+    rtol, atol = tolerance(buffer, expected)
+    got, want = actual.reshape(-1), expected.reshape(-1)
+    mismatches, first, largest = 0, None, 0.0
+    for start in range(0, got.size, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        wrong, error = _compare(got[part], want[part], rtol, atol)
+        if error.size and np.isnan(want[part].astype(np.float64)).any():
+            wrong |= _is_poison(got[part], buffer)
+        largest = max(largest, float(error.max(initial=0.0)))
+        if count := int(np.count_nonzero(wrong)):
+            mismatches += count
+            first = start + int(wrong.argmax()) if first is None else first
+    return TensorCheck(
+        name=buffer.name,
+        passed=not mismatches,
+        max_error=largest if np.isfinite(largest) else None,
+        rtol=rtol,
+        atol=atol,
+        mismatches=mismatches,
+        first_mismatch=None if first is None else _describe(buffer, got, want, first, mismatches),
+        would_also_pass=_impostors(want, inputs, rtol, atol),
+    )
+
+
+def agree(first: Tensor, second: Tensor, rtol: float, atol: float) -> bool:
+    a, b = first.reshape(-1), second.reshape(-1)
+    return not any(
+        _compare(a[start : start + _CHUNK], b[start : start + _CHUNK], rtol, atol)[0].any()
+        for start in range(0, a.size, _CHUNK)
+    )
+
+
+def _compare(got: Tensor, want: Tensor, rtol: float, atol: float) -> tuple[Tensor, Tensor]:
+    """Which elements are wrong, and each one's error. Equal infinities and NaNs agree."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        a, b = got.astype(np.float64), want.astype(np.float64)
+        error = np.abs(a - b)
+        if got.dtype.kind in "iu" and want.dtype.kind in "iub" and not (rtol or atol):
+            # float64 cannot tell 64-bit integers apart.
+            return got != want, error
+        if np.isfinite(error).all():
+            return error > atol + rtol * np.abs(b), error
+        special = ~np.isfinite(error)
+        rounded = b if got.dtype.kind in "iu" else b.astype(got.dtype).astype(np.float64)
+        same = (a == rounded) | (np.isnan(a) & np.isnan(b))
+        error[special] = np.where(same[special], 0.0, np.inf)
+        return np.where(special, ~same, error > atol + rtol * np.abs(b)), error
+
+
+def _is_poison(values: Tensor, buffer: Buffer) -> Tensor:
+    as_bytes = np.ascontiguousarray(values).view(np.uint8).reshape(values.size, -1)
+    return np.asarray((as_bytes == poison_byte(buffer.dtype)).all(axis=1))
+
+
+def _describe(buffer: Buffer, got: Tensor, want: Tensor, index: int, count: int) -> str:
+    place = ", ".join(str(int(i)) for i in np.unravel_index(index, buffer.shape or (1,)))
+
+    def text(value: Any) -> str:
+        return str(value) if np.issubdtype(type(value), np.integer) else f"{float(value):.8g}"
+
+    found = f"is {text(got[index])}"
+    if _is_poison(got[index : index + 1], buffer)[0]:
+        found = "was never written, or was computed from memory that never was"
+    return (
+        f"{buffer.name}[{place}] {found}; the reference gives {text(want[index])} "
+        f"({count:,} of {got.size:,} elements differ)."
+    )
+
+
+def _impostors(
+    want: Tensor, inputs: Mapping[str, Tensor], rtol: float, atol: float
+) -> tuple[str, ...]:
+    zeros = np.broadcast_to(np.zeros(1, want.dtype), want.shape)
+    candidates = {"all zeros": zeros, **{f"a copy of `{k}`": v for k, v in inputs.items()}}
+    return tuple(
+        name
+        for name, values in candidates.items()
+        if values.size == want.size and agree(values, want, rtol, atol)
+    )

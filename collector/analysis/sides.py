@@ -1,0 +1,157 @@
+"""The one place that decides whether two measurements give a speedup, and what to say of each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from collector.analysis.roofline import Rates, Work, achieved, bandwidth_limit
+from collector.analysis.statistics import Comparison, compare_timings, variance
+from collector.analysis.timing import Timing
+from collector.model import units
+from collector.model.findings import Finding, finding
+from collector.model.hardware import Hardware
+from collector.model.manifest import CacheMode
+
+ENOUGH_PROCESSES = 5
+LAUNCH_DOMINATED_NS = 20_000
+NOISY_BETWEEN_PROCESSES = 0.05
+NOISY_WITHIN_PROCESS = 0.25
+NOTABLE_UNCOUNTED_SHARE = 0.05
+SUSPICIOUS_SPEEDUP = 10
+SUSPICIOUS_EFFICIENCY = 0.01
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Side:
+    """One measurement, with everything that must match before it is compared."""
+
+    name: str
+    label: str
+    timing: Timing
+    work: Work
+    hardware: Hardware | None = None
+    profiler: str | None = None
+    kernels: tuple[str, ...] = ()
+    cache: CacheMode = "uncontrolled"
+
+    def rates(self) -> Rates:
+        return achieved(self.timing.time_ns, self.work, self.hardware)
+
+
+def judge(
+    baseline: Side, optimized: Side, band_percent: float
+) -> tuple[Comparison | None, list[Finding]]:
+    """The speedup and its verdict, or None and the finding that says why there is none."""
+    differences = [
+        f"{what} ({ours} against {theirs})"
+        for what, ours, theirs in (
+            ("label", baseline.label, optimized.label),
+            ("profiler", baseline.profiler, optimized.profiler),
+            ("cache mode", baseline.cache, optimized.cache),
+        )
+        if ours != theirs
+    ]
+    pair = f"{baseline.name} and {optimized.name}"
+    if differences:
+        return None, [finding("not_comparable", f"{pair} differ in {' and '.join(differences)}.")]
+    if _share_a_process(baseline, optimized):
+        return None, [finding("same_data", f"{pair} are read from the same launches.")]
+    comparison = compare_timings(baseline.timing, optimized.timing, band_percent)
+    return comparison, list(_weak_baseline(baseline, comparison))
+
+
+def side_findings(side: Side) -> Iterator[Finding]:
+    rates = side.rates()
+    for excess in rates.impossible:
+        time = units.duration(side.timing.time_ns)
+        yield finding("faster_than_hardware", f"{side.name}: {time} would need {excess}.")
+    yield from _cache(side, rates)
+    if side.timing.processes:
+        yield from _samples(side)
+        yield from _coverage(side)
+        if side.timing.time_ns < LAUNCH_DOMINATED_NS:
+            yield finding(
+                "launch_dominated",
+                f"{side.name} takes {units.duration(side.timing.time_ns)}; "
+                "even an empty kernel is traced at 2 to 3 µs on an MI300X.",
+            )
+
+
+def _share_a_process(first: Side, second: Side) -> bool:
+    if first.kernels != second.kernels:
+        return False
+    return any(
+        (a.launches, a.total_ns) == (b.launches, b.total_ns)
+        and (a.started == b.started or None in (a.started, b.started))
+        for a in first.timing.processes
+        for b in second.timing.processes
+    )
+
+
+def _weak_baseline(baseline: Side, comparison: Comparison) -> Iterator[Finding]:
+    efficiency = baseline.rates().efficiency
+    is_idle = (
+        efficiency is not None
+        and efficiency < SUSPICIOUS_EFFICIENCY
+        and baseline.timing.time_ns > LAUNCH_DOMINATED_NS
+    )
+    if comparison.speedup >= SUSPICIOUS_SPEEDUP or (is_idle and comparison.speedup > 2):
+        share = f" and reaches {units.percent(efficiency)} of its roofline" if efficiency else ""
+        slower = units.ratio(comparison.speedup)
+        yield finding("weak_baseline", f"{baseline.name} takes {slower} as long{share}.")
+
+
+def _cache(side: Side, rates: Rates) -> Iterator[Finding]:
+    hardware = side.hardware
+    if hardware is None or rates.bandwidth_gbps is None:
+        return
+    level, _ = bandwidth_limit(side.work, hardware)
+    # Even after a flush, writes can land in the cache and finish early.
+    beats_hbm = rates.bandwidth_gbps > (hardware.bandwidth_gbps or math.inf)
+    if level != "HBM" and (side.cache != "cold" or beats_hbm):
+        yield finding(
+            "cache_resident",
+            f"The {units.size(side.work.bytes)} working set fits in the {level}, "
+            "so its bandwidth may be the cache's rather than HBM's.",
+        )
+
+
+def _samples(side: Side) -> Iterator[Finding]:
+    timing = side.timing
+    logs = timing.log_medians()
+    if not logs:
+        yield finding("few_samples", "Stats alone hold no spread, so there is no interval.")
+    elif len(logs) == 1:
+        yield finding("few_samples", f"{side.name} has one process, so there is no interval.")
+    elif len(logs) < ENOUGH_PROCESSES:
+        yield finding("few_samples", f"{side.name} has only {len(logs)} processes.")
+    if len(logs) > 1 and (drift := math.sqrt(variance(logs))) > NOISY_BETWEEN_PROCESSES:
+        yield finding("noisy", f"{side.name} varies by {units.percent(drift)} between processes.")
+    spreads = []
+    for process in timing.processes:
+        if process.samples is not None and len(process.samples) >= 8:
+            ordered = np.sort(process.samples)
+            quarter = len(ordered) // 4
+            spreads.append(int(ordered[~quarter] - ordered[quarter]) / process.time_ns)
+    if spreads and (spread := sorted(spreads)[len(spreads) // 2]) > NOISY_WITHIN_PROCESS:
+        yield finding(
+            "noisy",
+            f"The middle half of {side.name}'s launches spans {units.percent(spread)} of its time.",
+        )
+
+
+def _coverage(side: Side) -> Iterator[Finding]:
+    processes = side.timing.processes
+    if uncounted := sum(process.uncounted_ns for process in processes):
+        share = uncounted / (uncounted + sum(process.total_ns for process in processes))
+        yield finding(
+            "uncounted_time",
+            f"{units.percent(share)} of {side.name}'s GPU time is in kernels that are not counted.",
+            "warning" if share > NOTABLE_UNCOUNTED_SHARE else "info",
+        )
+    # A generated host program repeats one list of launches, which may differ among themselves.
+    grids = {(name, shape.grid) for process in processes for name, shape in process.shapes}
+    if side.cache == "uncontrolled" and len(grids) > len(side.kernels):
+        yield finding("mixed_launches", f"{side.name} was launched with {len(grids)} grids.")
