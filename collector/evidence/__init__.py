@@ -1,0 +1,1 @@
+"""Turns the stored runs into results. It reads evidence, and never runs anything."""

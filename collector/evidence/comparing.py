@@ -1,0 +1,191 @@
+"""`collect compare`: two profiles, kernel by kernel and as whole applications."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from collector.analysis.roofline import Work
+from collector.analysis.sides import Side, judge, side_findings
+from collector.analysis.statistics import Comparison
+from collector.analysis.timing import ProcessTiming, Timing, combine, time_process
+from collector.evidence.devices import device_of
+from collector.model.errors import InputError
+from collector.model.findings import Finding, by_severity
+from collector.model.hardware import Device
+from collector.model.kernel_names import select_kernel, without_arguments
+from collector.model.profile import Recording, Repeat, is_workload
+from collector.model.settings import Settings
+from collector.profiles.recording import read_recording, split_source
+
+APPLICATION = "all kernels"
+_NO_WORK = (Work(), Work())
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    baseline: Side
+    optimized: Side
+    comparison: Comparison | None
+    findings: tuple[Finding, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        comparison, before, after = self.comparison, self.baseline.rates(), self.optimized.rates()
+
+        def ratio(old: float | None, new: float | None) -> float | None:
+            return new / old if comparison and old and new else None
+
+        return {
+            "baseline": self.baseline.kernels[0],
+            "optimized": self.optimized.kernels[0],
+            "speedup": comparison.speedup if comparison else None,
+            "speedup_ci": list(comparison.interval) if comparison and comparison.interval else None,
+            "verdict": comparison.verdict if comparison else None,
+            **{
+                f"{name}_{key}": value
+                for name, side, rates in (
+                    ("baseline", self.baseline, before),
+                    ("optimized", self.optimized, after),
+                )
+                for key, value in (
+                    ("ns", side.timing.time_ns),
+                    ("estimator", side.timing.estimator),
+                    ("processes", len(side.timing.processes)),
+                    ("data_source", side.label),
+                    ("bandwidth_gbps", rates.bandwidth_gbps),
+                    ("gflops", rates.gflops),
+                )
+            },
+            "throughput_ratio": ratio(before.bandwidth_gbps, after.bandwidth_gbps),
+            "flops_ratio": ratio(before.gflops, after.gflops),
+            "findings": [found.as_json() for found in self.findings],
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    pairs: list[Pair]
+    application: Pair | None
+    only_in_baseline: list[str]
+    only_in_optimized: list[str]
+    warnings: list[str]
+
+    def gated(self) -> list[Pair]:
+        """Totals depend on launch counts too, so they decide only where kernels do not pair up."""
+        is_needed = self.only_in_baseline or self.only_in_optimized
+        return [*self.pairs, *([self.application] if self.application and is_needed else [])]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "comparisons": [pair.as_json() for pair in self.pairs],
+            "application": self.application.as_json() if self.application else None,
+            "only_in_baseline": self.only_in_baseline,
+            "only_in_optimized": self.only_in_optimized,
+            "warnings": self.warnings,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class _Source:
+    role: str
+    recording: Recording
+    wanted: str | None
+    device: Device
+    work: Work
+
+    def names(self) -> list[str]:
+        totals: dict[str, int] = {}
+        for profile in self.recording.profiles():
+            for name, kernel in profile.kernels.items():
+                totals[name] = totals.get(name, 0) + kernel.total_ns
+        return sorted(filter(is_workload, totals), key=lambda name: -totals[name])
+
+    def select(self, wanted: str | None) -> str:
+        return select_kernel(self.recording.kernel_names(), wanted, self.recording.source)
+
+
+def compare_sources(
+    baseline: str,
+    optimized: str,
+    settings: Settings,
+    work: Sequence[Work] = _NO_WORK,
+    stated_device: str | None = None,
+    warmup: int = 0,
+) -> Compared:
+    def load(role: str, text: str, work: Work) -> _Source:
+        path, wanted = split_source(text)
+        recording = read_recording(path)
+        device = device_of(recording, stated_device, settings.table)
+        return _Source(role, recording, wanted, device, work)
+
+    old, new = load("baseline", baseline, work[0]), load("optimized", optimized, work[1])
+    is_whole = not (old.wanted or new.wanted)
+    names = _paired_by_name(old, new) if is_whole else [_chosen_pair(old, new)]
+    if len(names) != 1 and tuple(work) != _NO_WORK:
+        raise InputError(
+            "--bytes and --flops describe one kernel, but several are compared.",
+            "Choose one on each side with PATH::KERNEL.",
+        )
+
+    def side(source: _Source, kernel: str, timing: Timing) -> Side:
+        device = source.device
+        profiler = source.recording.generation
+        hardware, work = settings.table.get(device.key), source.work
+        return Side(source.role, device.live_label, timing, work, hardware, profiler, (kernel,))
+
+    def kernel_side(source: _Source, kernel: str) -> Side:
+        # A kernel that autotuning picks may be missing from some processes.
+        repeats = [r for r in source.recording.repeats if any(kernel in p.kernels for p in r)]
+        everything = source.recording.kernel_names()
+        times = [time_process(repeat, [kernel], warmup, accounted=everything) for repeat in repeats]
+        return side(source, kernel, combine(times))
+
+    def whole_side(source: _Source) -> Side:
+        return side(source, APPLICATION, combine([_whole(r) for r in source.recording.repeats]))
+
+    has_total = is_whole and max(len(old.names()), len(new.names())) > 1
+    return Compared(
+        pairs=[_pair(kernel_side(old, a), kernel_side(new, b), settings) for a, b in names],
+        application=_pair(whole_side(old), whole_side(new), settings) if has_total else None,
+        only_in_baseline=[n for n in old.names() if is_whole and n not in dict(names)],
+        only_in_optimized=[n for n in new.names() if is_whole and n not in dict(names).values()],
+        warnings=list(dict.fromkeys([*old.recording.warnings, *new.recording.warnings])),
+    )
+
+
+def _pair(baseline: Side, optimized: Side, settings: Settings) -> Pair:
+    comparison, findings = judge(baseline, optimized, settings.band_percent)
+    findings += [*side_findings(baseline), *side_findings(optimized)]
+    return Pair(baseline, optimized, comparison, by_severity(findings))
+
+
+def _chosen_pair(old: _Source, new: _Source) -> tuple[str, str]:
+    def choose(source: _Source, other: _Source) -> str:
+        return source.select(source.wanted or (other.wanted if len(source.names()) > 1 else None))
+
+    return choose(old, new), choose(new, old)
+
+
+def _paired_by_name(old: _Source, new: _Source) -> list[tuple[str, str]]:
+    ours, theirs = old.names(), new.names()
+    if len(ours) == len(theirs) == 1 or not (ours and theirs):
+        return [(old.select(None), new.select(None))]
+    pairs = {name: name for name in ours if name in theirs}
+    # A changed signature still pairs, where the bare name is unique on both sides.
+    for name in ours:
+        bare = without_arguments(name)
+        mine, others = (
+            [n for n in names if without_arguments(n) == bare] for names in (ours, theirs)
+        )
+        if len(mine) == len(others) == 1:
+            pairs[name] = others[0]
+    return [(name, pairs[name]) for name in ours if name in pairs]
+
+
+def _whole(repeat: Repeat) -> ProcessTiming:
+    """One sample: all the time that a process spent in its own kernels."""
+    kernels = [k for profile in repeat for k in profile.kernels.values() if is_workload(k.name)]
+    total = max(1, sum(kernel.total_ns for kernel in kernels))
+    if not all(profile.has_launches for profile in repeat):
+        return ProcessTiming(total, "total_over_calls", 1, total)
+    started = int(repeat[0].groups()[0].starts[0])
+    return ProcessTiming(total, "geomean_of_medians", 1, total, started=started)

@@ -1,0 +1,1 @@
+"""Projects, benchmark definitions and run folders on disk."""

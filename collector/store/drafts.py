@@ -1,0 +1,112 @@
+"""Writes a run under a temporary name and renames it, so that a run is whole or absent."""
+
+import contextlib
+import errno
+import gzip
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from collector.model.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, StoredFile
+from collector.store.project import Project
+from collector.store.runs import Run, sha256_of
+
+COMPRESS_ABOVE_BYTES = 4 * 2**20
+# In every run, so that it holds wherever the folder is copied or merged.
+GIT_ATTRIBUTES = "# Hashes cover every byte, so git must not change line ends.\n* -text\n"
+
+
+def plain_name(name: str) -> str:
+    """A file name that is safe in a manifest, a URL and every file system."""
+    plain = re.sub(r"[^\w.+@=-]", "_", name, flags=re.ASCII)[-150:]
+    return plain if re.match(r"\w", plain) else f"_{plain}"
+
+
+class Draft:
+    def __init__(self, project: Project, folder: Path) -> None:
+        self._project, self._folder = project, folder
+        self.files: dict[str, StoredFile] = {}
+
+    def add_bytes(self, path: str, data: bytes, extract_of: str | None = None) -> str:
+        """Returns the path in the run, which gains .gz where the data is too large for git."""
+        if len(data) > COMPRESS_ABOVE_BYTES and path.startswith("raw/"):
+            path, data = f"{path}.gz", gzip.compress(data, 6, mtime=0)
+        self._target(path).write_bytes(data)
+        self.files[path] = StoredFile(
+            sha256=hashlib.sha256(data).hexdigest(), extract_of=extract_of
+        )
+        return path
+
+    def add_file(self, path: str, source: Path) -> str:
+        if source.stat().st_size <= COMPRESS_ABOVE_BYTES or source.suffix in (".gz", ".xz"):
+            shutil.copyfile(source, self._target(path))
+        else:
+            path = f"{path}.gz"
+            with (
+                source.open("rb") as plain,
+                gzip.GzipFile(self._target(path), "wb", 6, mtime=0) as packed,
+            ):
+                shutil.copyfileobj(plain, packed)
+        self.files[path] = StoredFile(sha256=sha256_of(self._folder / path))
+        return path
+
+    def add_link(self, path: str, source: Path, url: str) -> str:
+        self.files[path] = StoredFile(sha256=sha256_of(source), url=url)
+        return path
+
+    def size_of(self, path: str) -> int:
+        return (self._folder / path).stat().st_size
+
+    def publish(self, **fields: Any) -> Run:
+        now = datetime.now(UTC)
+        fields["measured_at"] = fields.get("measured_at") or now
+        manifest = Manifest(format=FORMAT_VERSION, stored_at=now, files=self.files, **fields)
+        text = manifest.model_dump_json(indent=1, exclude_defaults=True) + "\n"
+        (self._folder / MANIFEST_FILE).write_text(text, "utf-8", newline="\n")
+        (self._folder / ".gitattributes").write_text(GIT_ATTRIBUTES, newline="\n")
+        digest = hashlib.sha256(text.encode()).hexdigest()[:8]
+        run_id = f"{manifest.measured_at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{digest}"
+        destination = self._project.runs / manifest.kernel / run_id
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        _flush(self._folder)
+        _rename(self._folder, destination)
+        return Run(destination, manifest)
+
+    def _target(self, path: str) -> Path:
+        target = self._folder / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return target
+
+
+@contextlib.contextmanager
+def draft_run(project: Project) -> Iterator[Draft]:
+    with tempfile.TemporaryDirectory(dir=project.scratch("drafts")) as holder:
+        folder = Path(holder) / "run"
+        folder.mkdir()
+        yield Draft(project, folder)
+
+
+def _flush(folder: Path) -> None:
+    """An instance can lose power after the rename and before its cache reaches the disk."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+
+
+def _rename(folder: Path, destination: Path) -> None:
+    try:
+        folder.rename(destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with tempfile.TemporaryDirectory(prefix=".", dir=destination.parent) as holder:
+            copy = Path(shutil.copytree(folder, Path(holder) / "run"))
+            _flush(copy)
+            copy.rename(destination)

@@ -1,0 +1,80 @@
+"""Where a project keeps its things."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from collector.model.errors import InputError
+from collector.model.settings import Settings
+from collector.store.toml_files import read_text, read_toml
+
+PLUGIN_NAME = "kernel-evidence"
+RUNS_FOLDER = "benchmark_runs"
+SETTINGS_FILE = "kernel-evidence.toml"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    docs: Path
+
+    @property
+    def runs(self) -> Path:
+        return self.docs / RUNS_FOLDER
+
+    @property
+    def kernels(self) -> Path:
+        return self.root / "kernels"
+
+    @cached_property
+    def settings(self) -> Settings:
+        file = self.root / SETTINGS_FILE
+        return read_toml(file, Settings) if file.exists() else Settings()
+
+    def scratch(self, name: str) -> Path:
+        """A folder for builds, logs and unfinished runs, which git never sees."""
+        folder = self.root / ".collect" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        ignore = self.root / ".collect" / ".gitignore"
+        if not ignore.exists():
+            ignore.write_text("*\n")
+        return folder
+
+
+def mkdocs_config(root: Path) -> Path | None:
+    return next((root / n for n in ("mkdocs.yml", "mkdocs.yaml") if (root / n).is_file()), None)
+
+
+def project_at(root: Path) -> Project:
+    config = mkdocs_config(root)
+    # A regular expression, because mkdocs.yml may hold tags that only MkDocs can load.
+    named = re.search(
+        r"(?m)^docs_dir:\s*[\"']?(.+?)[\"']?\s*(#.*)?$", read_text(config) if config else ""
+    )
+    return Project(root, root / (named[1] if named else "docs"))
+
+
+def optional_project(start: Path | None = None) -> Project | None:
+    start = (start or Path.cwd()).resolve()
+    for folder in (start, *start.parents):
+        config = mkdocs_config(folder)
+        project = project_at(folder)
+        if project.runs.is_dir() or (config and PLUGIN_NAME in read_text(config)):
+            return project
+    return None
+
+
+def find_project(start: Path | None = None) -> Project:
+    project = optional_project(start)
+    if project is None:
+        raise InputError(
+            f"There is no project in {(start or Path.cwd()).resolve()} or above it.",
+            "Run `collect init` in the folder that should hold the evidence.",
+        )
+    return project
+
+
+def settings_here() -> Settings:
+    project = optional_project()
+    return project.settings if project else Settings()
