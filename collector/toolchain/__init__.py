@@ -1,0 +1,1 @@
+"""The only code that starts processes: ROCm's tools, compilers and git."""

@@ -1,0 +1,74 @@
+"""Finds ROCm's tools: by their variable, then under ROCM_PATH, on PATH and in the usual roots."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from collector.model.errors import ToolError
+
+USUAL_PARENT = Path("/opt")
+_VARIABLES = ("ROCPROF_PATH", "HIPCC_PATH", "HIPIFY_PATH")
+
+
+def rocm_roots() -> tuple[list[Path], list[Path]]:
+    """The roots that the user chose, and the usual ones, newest first."""
+    chosen = [Path(os.environ["ROCM_PATH"])] if os.environ.get("ROCM_PATH") else []
+    usual = [USUAL_PARENT / "rocm", *_newest_first(USUAL_PARENT, "rocm-*")]
+
+    def with_cores(roots: list[Path]) -> list[Path]:
+        return [path for root in roots for path in (root, *_newest_first(root, "core-*"))]
+
+    return with_cores(chosen), with_cores(usual)
+
+
+def find_tool(names: Sequence[str], variable: str | None = None) -> Path | None:
+    """The first of `names` that is installed. A variable that is set must be right."""
+    if variable and (named := os.environ.get(variable)):
+        found = shutil.which(os.path.expanduser(named))  # noqa: PTH111
+        if found is None:
+            raise ToolError(
+                f"{variable} is '{named}', which is not an executable file.",
+                f"Point {variable} at {names[0]}, or unset it.",
+            )
+        return Path(found).absolute()
+    chosen, usual = rocm_roots()
+    beside = [Path(v).parent for name in _VARIABLES if "/" in (v := os.environ.get(name, ""))]
+
+    def bins(roots: list[Path]) -> list[Path]:
+        return [root / part for root in roots for part in ("bin", "llvm/bin", "lib/llvm/bin")]
+
+    # A whole place is searched before the next, so that tools come from one installation.
+    for folders in (bins(chosen), os.get_exec_path(), beside, bins(usual)):
+        for name in names:
+            if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+                return Path(found).absolute()
+    return None
+
+
+def require_tool(names: Sequence[str], variable: str | None, package: str) -> Path:
+    found = find_tool(names, variable)
+    if found is None:
+        naming = f"set {variable} or ROCM_PATH" if variable else "set ROCM_PATH"
+        raise ToolError(
+            f"{' or '.join(names)} was not found under ROCM_PATH, on PATH or in /opt/rocm*.",
+            f"Install ROCm's {package} package, or {naming}. `collect doctor` checks every tool.",
+        )
+    return found
+
+
+def rocm_version(tool: Path) -> str | None:
+    """The release that `tool` belongs to. hipcc's own number is HIP's, not ROCm's."""
+    for root in list(tool.resolve().parents)[:4]:
+        file = root / ".info" / "version"
+        if file.is_file():
+            return file.read_text(errors="replace").strip()[:40] or None
+    return None
+
+
+def _newest_first(parent: Path, pattern: str) -> list[Path]:
+    def version(path: Path) -> list[int]:
+        return [int(part) for part in re.findall(r"\d+", path.name)]
+
+    return sorted(parent.glob(pattern), key=version, reverse=True)

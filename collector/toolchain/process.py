@@ -1,0 +1,168 @@
+"""Runs a tool in its own process group, so that nothing it starts can outlive it or us."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from collector.model.errors import ToolError
+
+MAX_CAPTURE_BYTES = 8 * 2**20
+_LINES_IN_ERRORS = 12
+# Its pipe closes when we die, even by SIGKILL, and it then takes the group with it.
+_WATCHDOG = 'read _ || kill -s KILL -- "-$0"'
+
+_running: set[int] = set()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    stdout: bytes
+    stderr: bytes
+    timed_out_after: float | None = None
+    log: Path | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and self.timed_out_after is None
+
+    @property
+    def text(self) -> str:
+        return (self.stdout + b"\n" + self.stderr).decode(errors="replace").strip()
+
+    @property
+    def ending(self) -> str:
+        if self.timed_out_after is not None:
+            return f"timed out after {self.timed_out_after:g} s and was killed"
+        if self.status < 0:
+            return f"was killed by signal {-self.status} ({signal.strsignal(-self.status)})"
+        return f"exited with status {self.status}"
+
+    def error(self, cause: str, remedy: str) -> ToolError:
+        lines = [line for line in self.text.splitlines() if line.strip()]
+        # A compiler's first error matters most; any other tool's last words do.
+        first = next((i for i, line in enumerate(lines) if "error:" in line), -_LINES_IN_ERRORS)
+        shown = "".join(f"\n  {line[:300]}" for line in lines[first:][:_LINES_IN_ERRORS])
+        return ToolError(cause + shown + (f"\nLog: {self.log}" if self.log else ""), remedy)
+
+    def require(self, what: str, remedy: str) -> "Outcome":
+        if not self.ok:
+            raise self.error(f"{what} {self.ending}.", remedy)
+        return self
+
+
+def run(
+    argv: Sequence[str | Path],
+    *,
+    timeout: float,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    log: Path | None = None,
+    meanwhile: Callable[[], None] | None = None,
+    may_outlive_us: bool = False,
+) -> Outcome:
+    """`meanwhile` is called again and again until the tool ends."""
+    words = [str(word) for word in argv]
+    # Files, not pipes: a stray grandchild that holds a pipe open would hang the reader.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        try:
+            child = subprocess.Popen(
+                words,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolError(
+                f"{words[0]} could not be started: {error.strerror}.",
+                "Check that it exists and is executable.",
+            ) from None
+        finished = False
+        try:
+            if may_outlive_us:
+                finished = _wait(child, timeout, None)
+                if not finished:
+                    _signal(child.pid, signal.SIGTERM)
+            else:
+                finished = _wait_guarded(child, timeout, meanwhile)
+        finally:
+            stdout, stderr = _captured(out), _captured(err)
+            if log:
+                _append(log, words, child.returncode, stdout + stderr)
+    return Outcome(child.returncode or 0, stdout, stderr, None if finished else timeout, log)
+
+
+def run_on_terminal(argv: Sequence[str], cwd: Path) -> int:
+    """For a tool that may have to ask for a password."""
+    return subprocess.run(argv, cwd=cwd, stdout=2, check=False).returncode
+
+
+def kill_all() -> None:
+    """Stops the tools that other threads are waiting for."""
+    for group in list(_running):
+        _signal(group, signal.SIGKILL)
+
+
+def _wait_guarded(
+    child: "subprocess.Popen[bytes]", timeout: float, meanwhile: Callable[[], None] | None
+) -> bool:
+    watchdog = None
+    try:
+        _running.add(child.pid)
+        watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, str(child.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        return _wait(child, timeout, meanwhile)
+    finally:
+        # Straight to SIGKILL: rocprofv3 can deadlock in its handler for SIGTERM.
+        _signal(child.pid, signal.SIGKILL)
+        _running.discard(child.pid)
+        if watchdog:
+            watchdog.communicate(b"\n")
+        # A process stuck in the GPU driver cannot be reaped, and must not hang us too.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(10)
+
+
+def _wait(
+    child: "subprocess.Popen[bytes]", timeout: float, meanwhile: Callable[[], None] | None
+) -> bool:
+    deadline = time.monotonic() + timeout
+    while child.poll() is None:
+        if time.monotonic() > deadline:
+            return False
+        if meanwhile:
+            meanwhile()
+        time.sleep(0.1 if meanwhile else 0.004)
+    return True
+
+
+def _signal(group: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+def _captured(file: IO[bytes]) -> bytes:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_CAPTURE_BYTES))
+    return file.read(MAX_CAPTURE_BYTES)
+
+
+def _append(log: Path, words: list[str], status: int | None, output: bytes) -> None:
+    # On a full disk the tool's own failure is the better thing to report.
+    with contextlib.suppress(OSError), log.open("ab") as file:
+        file.write(f"$ {shlex.join(words)}\n".encode() + output + f"[status {status}]\n\n".encode())
