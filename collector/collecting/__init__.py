@@ -1,0 +1,1 @@
+"""Builds, verifies, times and stores. Each back end stamps its own label."""

@@ -1,0 +1,158 @@
+"""Checks a machine from the driver up, ending with a trivial kernel through the whole protocol."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from collector.collecting.options import Progress, RunOptions
+from collector.collecting.rocm import RocmBackend
+from collector.model import units
+from collector.model.errors import CollectorError, ToolError
+from collector.model.hardware import identify
+from collector.model.plan import plans
+from collector.model.settings import Settings
+from collector.store import benchmarks
+from collector.store.project import Project
+from collector.toolchain import git, gpus
+from collector.toolchain.compiler import Compiler
+from collector.toolchain.hipify import Hipify
+from collector.toolchain.profiler import Profiler
+from collector.toolchain.smi import Smi
+
+Status = Literal["ok", "warning", "failed", "skipped"]
+# Inputs and outputs pass through files; `collect ceilings` moves 2 GiB.
+WANTED_DISK_BYTES = 4 * 2**30
+LEAST_DISK_BYTES = 2**29
+PROBE = ("vector_add", {"n": 4096})
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    detail: str
+    remedy: str | None = None
+
+
+def examine(
+    folder: Path, settings: Settings, options: RunOptions, progress: Progress
+) -> Iterator[Check]:
+    selection = None
+    try:
+        selection = gpus.select_gpu(gpus.visible_gpus(settings.table), options.gpu)
+    except ToolError as error:
+        problem = gpus.access_problem()
+        yield Check("driver", "failed", f"{problem[0]}.", problem[1]) if problem else _NODES_OPEN
+        yield Check("device", "failed", error.cause, error.remedy)
+    if selection:
+        yield Check(
+            "driver", "ok", "rocminfo can open the GPU, so the driver and permissions work."
+        )
+        yield from _device(selection, settings)
+    tools = [
+        _attempt("profiler", _profiler),
+        _attempt("compiler", lambda: Compiler.find().version),
+        _attempt("hipify", lambda: Hipify.find(options.hipify).version),
+    ]
+    yield from tools
+    yield _disk(folder)
+    yield _git(folder)
+    if selection and all(check.status == "ok" for check in tools):
+        ready = selection
+        yield _attempt("trivial kernel", lambda: _probe(ready, options, progress))
+    else:
+        yield Check("trivial kernel", "skipped", "It needs the device and every tool.")
+
+
+_NODES_OPEN = Check("driver", "ok", "/dev/kfd and a render node can be opened.")
+
+
+def _attempt(name: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", check())
+    except CollectorError as error:
+        return Check(name, "failed", error.cause, error.remedy)
+
+
+def _profiler() -> str:
+    profiler = Profiler.find()
+    release = f", ROCm {profiler.rocm_version}" if profiler.rocm_version else ""
+    return f"{profiler.version}{release}, writing {' and '.join(profiler.formats)}"
+
+
+def _device(selection: gpus.Selection, settings: Settings) -> Iterator[Check]:
+    gpu = selection.gpu
+    device = identify(gpu, settings.table)
+    yield Check(
+        "device", "ok", f"{device.name}, {gpu.arch}; runs are labelled {device.live_label}."
+    )
+    smi = Smi.find(gpu)
+    mode = smi.partition() if smi else None
+    units_seen = f"{gpu.compute_units} CUs" + (f", mode {mode}" if mode else "")
+    if device.key in settings.table:
+        yield Check("partition", "ok", f"The whole device: {units_seen}.")
+    else:
+        yield Check(
+            "partition",
+            "warning",
+            f"{units_seen}: a partition, or a part not in the hardware table, so no peaks apply.",
+            "For the whole card: sudo amd-smi set --compute-partition SPX. "
+            "For another part, add it to kernel-evidence.toml.",
+        )
+    others = smi.process_count() if smi else None
+    if others is None:
+        remedy = "Install amd-smi to see them, and to record clocks and power."
+        yield Check("other users", "warning", "amd-smi gives no list of processes.", remedy)
+    elif others:
+        remedy = "Stop them (amd-smi process lists them), or choose another GPU with --gpu."
+        yield Check("other users", "warning", f"{others} other processes use this GPU.", remedy)
+    else:
+        yield Check("other users", "ok", "amd-smi shows none; before ROCm 10 it may hide some.")
+
+
+def _disk(folder: Path) -> Check:
+    free = shutil.disk_usage(folder).free
+    if free >= WANTED_DISK_BYTES:
+        return Check("disk", "ok", f"{units.size(free)} free.")
+    remedy = f"Free {units.size(WANTED_DISK_BYTES)}; .collect/ holds only caches and logs."
+    status: Status = "warning" if free >= LEAST_DISK_BYTES else "failed"
+    return Check("disk", status, f"Only {units.size(free)} free.", remedy)
+
+
+def _git(folder: Path) -> Check:
+    if refusal := git.refusal(folder):
+        return Check(
+            "git",
+            "warning",
+            f"Runs will not be committed: {refusal}",
+            "Install git, then run `collect init`.",
+        )
+    if not git.has_identity(folder):
+        return Check(
+            "git",
+            "warning",
+            f"No identity is set, so commits will be by {git.FALLBACK_IDENTITY['NAME']}.",
+            "git config user.name NAME; git config user.email ADDRESS",
+        )
+    if not git.has_remote(folder):
+        remedy = "git remote add origin URL, so that --push can take runs off this machine."
+        return Check("git", "warning", "The repository has no remote.", remedy)
+    return Check("git", "ok", "A repository with an identity and a remote.")
+
+
+def _probe(selection: gpus.Selection, options: RunOptions, progress: Progress) -> str:
+    """In a throw-away project, which stays only if its log is needed."""
+    root = Path(tempfile.mkdtemp(prefix="collect-doctor-"))
+    once = RunOptions(repeats=1, max_repeats=1, timeout=options.timeout, hipify=options.hipify)
+    backend = RocmBackend(Project(root, root / "docs"), selection, once, progress)
+    name, size = PROBE
+    (plan,) = plans(benchmarks.select(None, [name])[0], size)
+    backend.prepare([plan])
+    (run,) = backend.collect(plan, resuming=False)
+    if failures := [failure for variant in run.manifest.variants for failure in variant.failures]:
+        raise ToolError(f"A vector add gave a wrong answer: {failures[0]}", "Use another instance.")
+    shutil.rmtree(root)
+    return "hipified, compiled, verified and profiled."

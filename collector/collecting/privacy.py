@@ -1,0 +1,77 @@
+"""What may be recorded of this machine: a short list of variables, and no names or secrets."""
+
+import getpass
+import os
+import re
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from collector.toolchain import compiler, gpus
+
+RECORDED_VARIABLES = (
+    gpus.FIRST_FILTER,
+    *gpus.LATER_FILTERS,
+    *compiler.VARIABLES,
+    "HSA_XNACK",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "HSA_ENABLE_SDMA",
+    "HSA_CU_MASK",
+    "HIP_FORCE_DEV_KERNARG",
+    "HIP_LAUNCH_BLOCKING",
+    "GPU_MAX_HW_QUEUES",
+)
+_SECRET_NAME = re.compile(r"(?i)token|secret|passw|credential|api_?key|_key$|auth")
+_SHORTEST_SECRET = 8
+T = TypeVar("T")
+
+
+def recorded_environment(used: Mapping[str, str]) -> dict[str, str]:
+    """The values that programs ran with, and the inherited ones where they differed."""
+    recorded = {name: used[name] for name in RECORDED_VARIABLES if name in used}
+    for name in RECORDED_VARIABLES:
+        if name in os.environ and os.environ[name] != used.get(name):
+            recorded[f"{name} (inherited)"] = os.environ[name]
+    return recorded
+
+
+class Scrubber:
+    """Takes this machine's names and secrets out of text, wherever it is nested."""
+
+    def __init__(self, project_root: Path) -> None:
+        secrets = [
+            value
+            for name, value in os.environ.items()
+            if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
+        ]
+        rules = [(re.escape(secret), "<secret>") for secret in secrets]
+        for folder, stand_in in ((project_root, "<project>"), (Path.home(), "~")):
+            if len(folder.parts) > 1:
+                rules.append((rf"{re.escape(str(folder))}(?![\w-])", stand_in))
+        rules.append((r"/(?:home|Users)/[^/\s\"']+", "~"))
+        # Only as part of a path or an address: a user or host may be named "test" or "baseline".
+        for name, stand_in in ((_user_name(), "<user>"), (socket.gethostname(), "<host>")):
+            if len(name) > 2:
+                word = re.escape(name)
+                rules.append((rf"(?<=[/@=]){word}(?![\w-])|(?<![\w-]){word}(?=[@:])", stand_in))
+        self._rules = [(re.compile(pattern), stand_in) for pattern, stand_in in rules]
+
+    def __call__(self, value: T) -> T:
+        if isinstance(value, str):
+            text: str = value
+            for pattern, stand_in in self._rules:
+                text = pattern.sub(stand_in, text)
+            return text  # type: ignore[return-value]
+        if isinstance(value, dict):
+            return {key: self(item) for key, item in value.items()}  # type: ignore[return-value]
+        if isinstance(value, list | tuple):
+            return type(value)(self(item) for item in value)
+        return value
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return ""

@@ -1,0 +1,204 @@
+"""The two kinds of variant behind one interface: a generated host program, or the user's own."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from collector.collecting import gate
+from collector.collecting.builds import BINARY, Build
+from collector.collecting.host_program import arguments, size_arguments
+from collector.collecting.tensors import Case
+from collector.model import protocol
+from collector.model.errors import InputError, ToolError
+from collector.model.kernel_names import function_name, select_kernel
+from collector.model.manifest import Verification
+from collector.model.plan import Plan, PlannedVariant
+from collector.model.profile import Repeat, is_workload
+from collector.store.runs import sha256_of
+from collector.toolchain import process
+
+Stage = Literal["before", "after"]
+# A second launch shows a kernel that leaves state behind for the next one.
+VERIFIED_LAUNCHES = 2
+COUNTED_LAUNCHES = 3
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where and how the processes of one benchmark run."""
+
+    work: Path
+    env: Mapping[str, str]
+    timeout: float
+    log: Path
+    cold: bool
+
+    def run(
+        self, argv: Sequence[str], cwd: Path, meanwhile: Callable[[], None] | None = None
+    ) -> process.Outcome:
+        return process.run(
+            argv, cwd=cwd, env=self.env, timeout=self.timeout, log=self.log, meanwhile=meanwhile
+        )
+
+
+class Program(ABC):
+    def __init__(self, plan: Plan, variant: PlannedVariant, bench: Bench) -> None:
+        self.plan, self.variant, self.bench = plan, variant, bench
+
+    @property
+    @abstractmethod
+    def cwd(self) -> Path: ...
+
+    @abstractmethod
+    def command(self, for_counters: bool = False) -> list[str]:
+        """What the profiler runs."""
+
+    @abstractmethod
+    def launches(self, for_counters: bool = False) -> int | None:
+        """How many launches a trace must hold, warm-ups included, where that is known."""
+
+    @abstractmethod
+    def verify(self, stage: Stage, case: Case | None) -> Verification | None:
+        """None where the variant has no way to be verified."""
+
+    @abstractmethod
+    def counted_kernels(self, repeat: Repeat) -> tuple[str, ...]:
+        """The profiler's names for this variant's kernels."""
+
+
+class KernelProgram(Program):
+    def __init__(self, plan: Plan, variant: PlannedVariant, bench: Bench, build: Build) -> None:
+        super().__init__(plan, variant, bench)
+        self.build = build
+
+    @property
+    def cwd(self) -> Path:
+        return self.bench.work
+
+    def launches(self, for_counters: bool = False) -> int:
+        return (
+            COUNTED_LAUNCHES if for_counters else self.variant.warmup + self.plan.benchmark.launches
+        )
+
+    def command(self, for_counters: bool = False) -> list[str]:
+        settings = timing_arguments(self.plan, self.variant, self.bench.cold, for_counters)
+        return [str(self.build.binary), *settings]
+
+    def recorded_command(self) -> tuple[str, ...]:
+        return (f"./{BINARY}", *self.command()[1:])
+
+    def verify(self, stage: Stage, case: Case | None) -> Verification | None:
+        assert case is not None
+        outputs = self.cwd / "outputs"
+        outputs.mkdir(exist_ok=True)
+        settings = verifying_arguments(
+            self.plan, self.variant, protocol.GUARD_BYTES, VERIFIED_LAUNCHES
+        )
+        outcome = self.bench.run([str(self.build.binary), *settings], self.cwd)
+        if gate.kernel_crashed(outcome):
+            reason = outcome.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+            problem = f"the kernel failed on the device: the program {outcome.ending}. {reason}"
+            return Verification(stage=stage, method="reference", problems=(problem.strip(),))
+        outcome.require(
+            f"The host program of {self.variant.name}",
+            "If it timed out, look for an endless loop with `collect check`; "
+            "otherwise run `collect doctor`.",
+        )
+        problems = tuple(gate.memory_problems(self.plan, outcome))
+        tensors = gate.check_outputs(self.plan, case, gate.read_outputs(self.plan, outputs))
+        shutil.rmtree(outputs)
+        if not (tensors or problems):
+            return None
+        return Verification(
+            stage=stage, method="reference", seed=case.seed, tensors=tensors, problems=problems
+        )
+
+    def counted_kernels(self, repeat: Repeat) -> tuple[str, ...]:
+        found = {n: k for profile in repeat for n, k in profile.kernels.items() if is_workload(n)}
+        traced: Counter[str] = Counter()
+        for name, kernel in found.items():
+            traced[function_name(name)] += kernel.calls
+        declared = Counter(map(function_name, self.variant.kernels * self.launches()))
+        if traced != declared:
+            raise ToolError(
+                f"The trace of {self.variant.name} holds the launches {dict(traced)}, "
+                f"but {dict(declared)} were made.\nLog: {self.bench.log}",
+                "The profiler lost rows, so the times are not used. Run `collect doctor`.",
+            )
+        return tuple(found)
+
+
+class CommandProgram(Program):
+    @property
+    def cwd(self) -> Path:
+        return self.plan.definition.folder
+
+    def launches(self, for_counters: bool = False) -> None:
+        return None
+
+    def command(self, for_counters: bool = False) -> list[str]:
+        return list(self.variant.commands["run"])
+
+    def build(self) -> dict[Path, str]:
+        """Returns the hashes of the files that its command names, so that a swap can be seen."""
+        if command := self.variant.commands.get("build"):
+            self.bench.run(command, self.cwd).require(
+                f"The build command of {self.variant.name}", "Correct it; the log has its output."
+            )
+        return self.named_files()
+
+    def named_files(self) -> dict[Path, str]:
+        paths = [self.cwd / word for word in self.command()]
+        return {path: sha256_of(path) for path in paths if os.path.isfile(path)}  # noqa: PTH113
+
+    def verify(self, stage: Stage, case: Case | None) -> Verification | None:
+        command = self.variant.commands.get("verify")
+        if command is None:
+            return None
+        outcome = self.bench.run(command, self.cwd)
+        if outcome.timed_out_after:
+            outcome.require(f"The verify command of {self.variant.name}", "Raise --timeout.")
+        # Its output stays in the log: nothing shows that it is fit to publish.
+        problems = () if outcome.ok else (f"its verify command {outcome.ending}.",)
+        return Verification(stage=stage, method="command", problems=problems)
+
+    def counted_kernels(self, repeat: Repeat) -> tuple[str, ...]:
+        names = list(dict.fromkeys(name for profile in repeat for name in profile.kernels))
+        source = f"{self.plan.definition.file}: the trace of {self.variant.name}"
+        if not any(map(is_workload, names)):
+            raise ToolError(
+                f"{source} holds only the runtime's own kernels.\nLog: {self.bench.log}",
+                "Check that the program reaches its kernel.",
+            )
+        chosen = [select_kernel(names, wanted, source) for wanted in self.variant.kernels]
+        if len(set(chosen)) < len(chosen):
+            raise InputError(f"{source}: `kernel` names one kernel twice.", "List each once.")
+        return tuple(chosen)
+
+
+def timing_arguments(
+    plan: Plan, variant: PlannedVariant, cold: bool, for_counters: bool = False
+) -> list[str]:
+    settings = {
+        "mode": "time",
+        "inputs": "inputs",
+        "launches": COUNTED_LAUNCHES if for_counters else variant.warmup + plan.benchmark.launches,
+        "cold": int(cold),
+        "flush_bytes": protocol.FLUSH_BYTES,
+        "warm_ms": 0 if for_counters else protocol.CLOCK_WARMUP_MS,
+        "guard": protocol.GUARD_BYTES,
+    }
+    return [*arguments(settings), *size_arguments(plan, variant)]
+
+
+def verifying_arguments(
+    plan: Plan, variant: PlannedVariant, guard: int, launches: int
+) -> list[str]:
+    folders = {"inputs": "inputs", "outputs": "outputs"}
+    settings = {"mode": "verify", **folders, "launches": launches, "guard": guard}
+    return [*arguments(settings), *size_arguments(plan, variant)]

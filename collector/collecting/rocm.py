@@ -1,0 +1,229 @@
+"""The back end that measures on an AMD GPU."""
+
+import functools
+import hashlib
+import platform
+import shlex
+import socket
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from collector.collecting import recording
+from collector.collecting.builds import BINARY, Build, build_for_gpu, in_parallel
+from collector.collecting.counter_passes import collect_counters
+from collector.collecting.host_program import HOST_FILE
+from collector.collecting.measuring import Measurement, Protocol
+from collector.collecting.options import Progress, RunOptions
+from collector.collecting.privacy import Scrubber, recorded_environment
+from collector.collecting.programs import (
+    Bench,
+    CommandProgram,
+    KernelProgram,
+    Program,
+    timing_arguments,
+)
+from collector.collecting.sources import gather
+from collector.collecting.workspace import gpu_workspace, new_log
+from collector.model.errors import CollectorError, InputError
+from collector.model.hardware import identify
+from collector.model.manifest import CacheMode
+from collector.model.plan import Plan, PlannedVariant
+from collector.model.version import __version__
+from collector.store import benchmarks
+from collector.store.drafts import draft_run
+from collector.store.project import Project
+from collector.store.runs import Run, intact_runs
+from collector.toolchain.compiler import Compiler
+from collector.toolchain.discovery import rocm_version
+from collector.toolchain.gpus import Selection
+from collector.toolchain.hipify import Hipify
+from collector.toolchain.profiler import COUNTER_PASSES, Profiler
+from collector.toolchain.smi import Smi
+
+
+class RocmBackend:
+    def __init__(
+        self, project: Project, selection: Selection, options: RunOptions, progress: Progress
+    ) -> None:
+        self.project, self.selection = project, selection
+        self.options, self.progress = options, progress
+        self.profiler = Profiler.find()
+        self.device = identify(selection.gpu, project.settings.table)
+        self._builds: dict[tuple[int, str], Build | CollectorError] = {}
+        self._logs: dict[str, Path] = {}
+
+    # Found only when first needed: a user's own command needs neither.
+    @cached_property
+    def compiler(self) -> Compiler:
+        return Compiler.find()
+
+    @cached_property
+    def hipify(self) -> Hipify:
+        return Hipify.find(self.options.hipify)
+
+    @cached_property
+    def smi(self) -> Smi | None:
+        return Smi.find(self.selection.gpu)
+
+    def describe(self, plan: Plan) -> list[str]:
+        commands: list[Sequence[str]] = []
+        for variant in plan.variants:
+            commands += [variant.commands[s] for s in ("build", "verify") if s in variant.commands]
+            app = list(variant.commands.get("run", ()))
+            if variant.spec.source:
+                commands += (
+                    [self.hipify.command(variant.spec.source)] if variant.spec.is_cuda else []
+                )
+                arch, flags = self.selection.gpu.arch, plan.benchmark.flags
+                commands.append(self.compiler.command(arch, flags, HOST_FILE, BINARY))
+                app = [
+                    f"./{BINARY}",
+                    *timing_arguments(plan, variant, self.options.cache == "cold"),
+                ]
+            for counters in ((), *COUNTER_PASSES) if self.options.counters else ((),):
+                commands.append(self.profiler.command(app, Path("PROFILE_FOLDER"), counters))
+        return [shlex.join(command) for command in commands]
+
+    def stored(self, plan: Plan, resuming: bool) -> list[Run]:
+        runs = self._earlier(plan) if resuming else []
+        return runs if len(runs) > self.options.counters else []
+
+    def prepare(self, plans: Sequence[Plan]) -> None:
+        wanted = [
+            (plan, variant) for plan in plans for variant in plan.variants if variant.launches
+        ]
+        if wanted:
+            self.progress.step(f"compiling {len(wanted)} kernels for {self.selection.gpu.arch}")
+        builds = in_parallel([functools.partial(self._try_build, *pair) for pair in wanted])
+        self._builds |= {(id(p), v.name): b for (p, v), b in zip(wanted, builds, strict=True)}
+
+    def collect(self, plan: Plan, resuming: bool) -> Iterator[Run]:
+        gpu = self.selection.gpu
+        # Several machines may share one project folder.
+        machine = hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]
+        with gpu_workspace(self.project, f"{machine}-{gpu.agent}", self.progress) as work:
+            definition = benchmarks.fingerprint(plan.definition)
+            cold = self.options.cache == "cold"
+            bench = Bench(work, self.selection.env, self.options.timeout, self._log(plan), cold)
+            programs = self._programs(plan, bench)
+            if self.smi and (others := self.smi.process_count()):
+                self.progress.warn(
+                    f"{others} other processes are using this GPU; times will suffer."
+                )
+            earlier = self._earlier(plan) if resuming else []
+            if earlier:
+                run = earlier[0]
+            else:
+                protocol = Protocol(
+                    plan, bench, self.profiler, self.smi, self.options, self.progress
+                )
+                run = self._store(plan, protocol.measure(programs), definition)
+            yield run
+            if self.options.counters:
+                yield collect_counters(self.project, run, programs, self.profiler, self.progress)
+
+    def _log(self, plan: Plan) -> Path:
+        name = plan.definition.name
+        return self._logs.setdefault(name, new_log(self.project, name))
+
+    def _try_build(self, plan: Plan, variant: PlannedVariant) -> Build | CollectorError:
+        timeout, log = self.options.timeout, self._log(plan)
+        try:
+            hipify = self.hipify if variant.spec.is_cuda else None
+            sources = gather(plan, variant, hipify, max(timeout, 60), log)
+            for warning in sources.warnings:
+                self.progress.warn(f"hipify, {plan.definition.name}/{variant.name}: {warning}")
+            cache, arch = self.project.scratch("builds"), self.selection.gpu.arch
+            return build_for_gpu(plan, variant, sources, self.compiler, arch, cache, timeout, log)
+        except CollectorError as error:
+            return error
+
+    def _programs(self, plan: Plan, bench: Bench) -> list[Program]:
+        programs: list[Program] = []
+        built = []
+        for variant in plan.variants:
+            if variant.launches:
+                build = self._builds[id(plan), variant.name]
+                if isinstance(build, CollectorError):
+                    raise build
+                programs.append(KernelProgram(plan, variant, bench, build))
+            else:
+                program = CommandProgram(plan, variant, bench)
+                if "build" in variant.commands:
+                    self.progress.step(f"{plan.definition.name}: building {variant.name}")
+                built.append((program, program.build()))
+                programs.append(program)
+        for program, files in built:
+            if "build" in program.variant.commands and program.named_files() != files:
+                raise InputError(
+                    f"{plan.definition.file}: a later variant's build replaces the program of "
+                    f"{program.variant.name}, so both would time the same code.",
+                    "Variants run in turn: give each build its own output file.",
+                )
+        return programs
+
+    def _cache_mode(self, plan: Plan) -> CacheMode:
+        return self.options.cache if plan.benchmark.has_sources else "uncontrolled"
+
+    def _tools(self, plan: Plan) -> dict[str, str]:
+        tools = {
+            "kernel-evidence": __version__,
+            "rocm": rocm_version(self.profiler.path) or self.profiler.rocm_version,
+            "profiler": self.profiler.version,
+            "compiler": self.compiler.version if plan.benchmark.has_sources else None,
+            "hipify": self.hipify.version if any(v.spec.is_cuda for v in plan.variants) else None,
+            "os": f"{platform.system()} {platform.release()} {platform.machine()}",
+        }
+        return {name: version for name, version in tools.items() if version}
+
+    def _earlier(self, plan: Plan) -> list[Run]:
+        """The newest run of this very measurement, then its counters if it has any."""
+        runs = intact_runs(self.project, plan.definition.name)
+        wanted = (
+            self.device.live_label,
+            benchmarks.fingerprint(plan.definition),
+            dict(plan.params),
+            self._cache_mode(plan),
+            self.options.series,
+        )
+        for run in reversed(runs):
+            m = run.manifest
+            if (m.data_source, m.definition, m.params, m.cache, m.series) == wanted:
+                tools = self._tools(plan)
+                if all(m.tools.get(k) == tools.get(k) for k in ("rocm", "profiler", "compiler")):
+                    return [run, *(other for other in runs if other.manifest.extends == run.id)]
+        return []
+
+    def _store(
+        self, plan: Plan, measurements: list[Measurement], definition: dict[str, str]
+    ) -> Run:
+        scrub = Scrubber(self.project.root)
+        generation = self.profiler.generation
+        recordings = [i.recording for m in measurements for i in m.invocations]
+        warnings = [w.partition("/profiles/")[2] or w for r in recordings for w in r.warnings]
+        with draft_run(self.project) as draft:
+            recording.store_definition(draft, plan, scrub)
+            device, device_file = recording.store_device(
+                draft, measurements, self.selection.gpu, self.project.settings.table
+            )
+            described = {
+                **recording.plan_fields(plan, self.options.note),
+                "tools": self._tools(plan),
+                "environment": recorded_environment(self.selection.env),
+                "warnings": tuple(warnings[:5]),
+            }
+            return draft.publish(
+                **scrub(described),
+                purpose=self.options.purpose,
+                data_source=device.live_label,
+                origin="collected",
+                series=self.options.series,
+                device=device,
+                device_file=device_file,
+                cache=self._cache_mode(plan),
+                variants=[
+                    recording.store_variant(draft, m, generation, scrub) for m in measurements
+                ],
+                definition=definition,
+            )
