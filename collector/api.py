@@ -1,0 +1,39 @@
+"""The Python API. Each function gives a DataFrame whose columns are the keys of the JSON output."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from collector.evidence.catalogue import load_catalogue
+from collector.evidence.comparing import compare_sources
+from collector.evidence.report import Entry, entry_of
+from collector.evidence.summarising import summarise_source
+from collector.model.settings import DEFAULT_BAND_PERCENT, Settings
+from collector.store.project import find_project
+
+Source = str | os.PathLike[str]
+
+
+def read_profile(source: Source) -> pd.DataFrame:
+    """A row for each kernel in `PATH` or `PATH::KERNEL`, as `collect summary` gives them."""
+    summary = summarise_source(os.fspath(source), Settings())
+    frame = pd.DataFrame(summary["kernels"])
+    frame.attrs["warnings"] = summary["warnings"]
+    return frame
+
+
+def compare(
+    baseline: Source, optimized: Source, *, band_percent: float = DEFAULT_BAND_PERCENT
+) -> pd.DataFrame:
+    """A row for each pair of kernels, as `collect compare` gives them."""
+    settings = Settings(band_percent=band_percent)
+    compared = compare_sources(os.fspath(baseline), os.fspath(optimized), settings)
+    return pd.DataFrame([pair.as_json() for pair in compared.pairs])
+
+
+def load_results(project: Source | None = None) -> pd.DataFrame:
+    """A row for every stored run, oldest first within its series, as the report gives them."""
+    catalogue = load_catalogue(find_project(None if project is None else Path(project)))
+    rows = [entry_of(result).model_dump() for one in catalogue.series for result in one.results]
+    return pd.DataFrame(rows, columns=list(Entry.model_fields))

@@ -1,0 +1,85 @@
+"""The `collect` command. A command's module is imported only when it runs, to start quickly."""
+
+import importlib
+import signal
+import sys
+from typing import Any
+
+import click
+
+from collector.model.errors import CollectorError, machine_error
+from collector.model.version import __version__
+
+INTERRUPTED = 130
+COMMANDS = {
+    "init": "Make this folder a project that `mkdocs build` builds.",
+    "new": "Start a benchmark in kernels/.",
+    "list": "List the benchmarks that can be named.",
+    "check": "Run kernels on the CPU against their reference.",
+    "simulate": "Print the simulator's estimate, and where the time goes.",
+    "doctor": "Check that this machine can measure.",
+    "run": "Measure benchmarks, and store and commit the evidence.",
+    "ceilings": "Measure this device's own bandwidth and FMA rate.",
+    "import": "Store profiler output that you already have.",
+    "demo": "Store figures that have no raw file.",
+    "summary": "Describe each kernel in a profile.",
+    "compare": "Compare two profiles.",
+    "verify": "Check the stored evidence against its hashes.",
+    "audit": "List what a sceptic would object to.",
+    "report": "Print the results as JSON, Markdown or CSV.",
+    "export": "Write the site's pages as plain files.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"collector.cli.{cmd_name}_command")
+        command: click.Command = module.command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Errors become exit codes here, and nowhere else."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except KeyboardInterrupt:
+            resume = " `collect run --resume` does the rest." * (ctx.invoked_subcommand == "run")
+            click.echo(
+                f"\nInterrupted. Finished runs are kept; logs are in .collect/logs.{resume}",
+                err=True,
+            )
+            ctx.exit(INTERRUPTED)
+        except (CollectorError, OSError, MemoryError) as raised:
+            error = raised if isinstance(raised, CollectorError) else machine_error(raised)
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_code)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="kernel-evidence")
+def collect() -> None:
+    """GPU speedups that anyone can check, from rocprof's raw output to a site.
+
+    Exit codes: 0 done; 1 a check failed; 2 bad usage or input; 3 a tool or the device failed.
+    """
+
+
+def main() -> None:
+    # A pre-empted instance sends SIGTERM, and a dropped SSH link SIGHUP: both stop as Ctrl-C does.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    collect(prog_name="collect")

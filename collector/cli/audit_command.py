@@ -1,0 +1,87 @@
+import click
+
+from collector.analysis.history import Series
+from collector.cli import parameters, terminal
+from collector.cli.results import heading
+from collector.evidence.catalogue import load_catalogue
+from collector.evidence.report import entry_of
+from collector.model import units
+from collector.model.errors import CheckError
+from collector.model.findings import SEVERITIES, Severity
+from collector.store.project import find_project
+
+_IDENTITY = ("kernel", "run", "series", "data_source", "params")
+
+
+@click.command("audit")
+@click.option(
+    "--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 on a finding this grave, or more."
+)
+@click.option(
+    "--fail-if-slower",
+    type=parameters.PERCENT,
+    metavar="PCT",
+    help="Exit 1 if a live series stepped up, and is still more than PCT slower.",
+)
+@parameters.json_option
+def command(fail_on: Severity | None, fail_if_slower: float | None, as_json: bool) -> None:
+    """List the findings of the newest run of every series, and the steps in its history."""
+    every = load_catalogue(find_project()).series
+    if as_json:
+        terminal.echo_json(_document(every))
+    else:
+        _show(every)
+    findings = [found for series in every for found in series.newest.findings]
+    if fail_on and (
+        grave := [f for f in findings if f.severity in SEVERITIES[: SEVERITIES.index(fail_on) + 1]]
+    ):
+        raise CheckError(f"{units.counted(len(grave), 'finding')} at the level {fail_on} or above.")
+    if fail_if_slower is not None:
+        slower = [
+            f"{series.newest.manifest.kernel}: {step.describe()}"
+            for series in every
+            if series.newest.manifest.is_live
+            for step in series.regressions(fail_if_slower)
+        ]
+        if slower:
+            raise CheckError(
+                "\n".join(slower), "Fix the regression, or accept it by starting a new --series."
+            )
+
+
+def _document(every: tuple[Series, ...]) -> dict[str, list[dict[str, object]]]:
+    document: dict[str, list[dict[str, object]]] = {"findings": [], "claims": [], "steps": []}
+    for series in every:
+        entry = entry_of(series.newest).model_dump()
+        identity = {key: entry[key] for key in _IDENTITY}
+        for key in ("findings", "claims"):
+            document[key] += [identity | item for item in entry[key]]
+        document["steps"] += [
+            identity
+            | {
+                "from_run": s.before.run,
+                "to_run": s.after.run,
+                "slowdown": s.slowdown,
+                "cause": s.cause,
+            }
+            for s in series.steps
+        ]
+    return document
+
+
+def _show(every: tuple[Series, ...]) -> None:
+    for result in (series.newest for series in every):
+        terminal.echo(heading(result))
+        for claim in result.claims:
+            if claim.holds:
+                terminal.echo(
+                    f"  The published {claim.title} of {claim.claimed_text} holds "
+                    f"({claim.recomputed_text})."
+                )
+        terminal.echo_findings(result.findings, with_remedy=True)
+    counts = [
+        sum(f.severity == level for one in every for f in one.newest.findings)
+        for level in SEVERITIES
+    ]
+    tally = ", ".join(f"{count} {level}" for count, level in zip(counts, SEVERITIES, strict=True))
+    terminal.echo(f"{len(every)} series: {tally}.")

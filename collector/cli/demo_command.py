@@ -1,0 +1,67 @@
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from collector.cli import parameters
+from collector.cli.results import finish_run
+from collector.collecting.demo import store_demo
+from collector.model.errors import InputError
+from collector.store.benchmarks import require_name
+from collector.store.project import find_project
+
+MILLISECONDS = parameters.Finite(1e-9, 1e12)
+_ALIASES = {
+    "bandwidth": "bandwidth_gbps",
+    "memory_bandwidth_gbps": "bandwidth_gbps",
+    "utilisation": "gpu_utilization_percent",
+    "utilization": "gpu_utilization_percent",
+    "sq_waves": "waves",
+}
+
+
+@click.command("demo")
+@click.argument("name")
+@click.option("--baseline-ms", type=MILLISECONDS, metavar="X", help="The baseline's time.")
+@click.option(
+    "--optimized-ms",
+    type=MILLISECONDS,
+    multiple=True,
+    required=True,
+    metavar="Y",
+    help="Repeat it for each iteration.",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="K=V",
+    help="Of the last iteration: bandwidth_gbps, gpu_utilization_percent, waves, or your own.",
+)
+@parameters.description_options
+def command(
+    name: str, baseline_ms: float | None, optimized_ms: tuple[float, ...], **options: Any
+) -> None:
+    """Store figures that have no raw file. They are labelled demo_artifact wherever they show."""
+    project = find_project()
+    fields = {
+        **parameters.described(require_name(name), options),
+        "metrics": _metrics(options["metrics"]),
+    }
+    run = store_demo(project, baseline_ms, optimized_ms, options["device"], fields)
+    finish_run(project, run, not options["no_commit"])
+
+
+def _metrics(texts: Sequence[str]) -> dict[str, float]:
+    metrics = {}
+    for key, text in parameters.pairs("--metric", texts).items():
+        try:
+            value = float(text.removesuffix("%"))
+        except ValueError:
+            value = -1
+        if not 0 <= value <= 1e19:
+            raise InputError(
+                f"--metric {key}: '{text}' is not a usable number.", "Write it as 2134.8."
+            )
+        metrics[_ALIASES.get(key.lower(), key)] = value
+    return metrics

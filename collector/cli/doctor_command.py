@@ -1,0 +1,50 @@
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from collector.cli import measuring, parameters, terminal
+from collector.collecting.doctor import examine
+from collector.collecting.options import RunOptions
+from collector.model.errors import ToolError
+from collector.store.project import optional_project, settings_here
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
+
+
+@click.command("doctor")
+@measuring.gpu_option
+@measuring.hipify_option
+@click.option(
+    "--timeout",
+    type=parameters.SECONDS,
+    default=60,
+    show_default=True,
+    metavar="S",
+    help="Seconds allowed to each process.",
+)
+@parameters.json_option
+def command(as_json: bool, **options: Any) -> None:
+    """Check the driver, device, tools, disk and git, then profile a trivial kernel.
+
+    It stores nothing, and exits 3 if this machine cannot measure.
+    """
+    project = optional_project()
+    checks = []
+    with terminal.showing_progress() as progress:
+        folder = project.root if project else Path.cwd()
+        for check in examine(folder, settings_here(), RunOptions(**options), progress):
+            checks.append(check)
+            if not as_json:
+                progress.pause()
+                terminal.echo(
+                    f"{check.status:8}{check.name}: {check.detail}", colour=_COLOURS[check.status]
+                )
+                if check.remedy:
+                    terminal.echo(f"{'':8}{check.remedy}")
+    is_ready = all(check.status != "failed" for check in checks)
+    if as_json:
+        terminal.echo_json({"ok": is_ready, "checks": [dataclasses.asdict(c) for c in checks]})
+    if not is_ready:
+        click.get_current_context().exit(ToolError.exit_code)

@@ -1,0 +1,77 @@
+import re
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import click
+
+from collector.cli import parameters
+from collector.cli.results import finish_run
+from collector.collecting.importing import import_run
+from collector.model.errors import InputError
+from collector.model.manifest import ClaimKey
+from collector.model.record import did_you_mean
+from collector.store.benchmarks import require_name
+from collector.store.project import find_project
+
+_ALIASES = {"bandwidth": "bandwidth_gbps"}
+_FIGURE = re.compile(
+    r"(\d{1,3}(?:,\d{3})+|\d{1,18})(\.\d{1,18})?\s*(?:x|×|GB/s|GFLOP/s|ms)?", re.ASCII
+)
+
+
+@click.command("import")
+@click.argument("name")
+@click.option("--baseline", metavar="SRC", help="The baseline: PATH or PATH::KERNEL.")
+@click.option("--optimized", multiple=True, metavar="SRC", help="Repeat it for each iteration.")
+@click.option(
+    "--link",
+    "links",
+    multiple=True,
+    metavar="URL",
+    help="Keep this address, the hash and the figures in place of the file.",
+)
+@click.option(
+    "--claim",
+    "claims",
+    multiple=True,
+    metavar="KEY=V",
+    help=f"A published figure to check: {', '.join(get_args(ClaimKey))}.",
+)
+@parameters.warmup_option
+@parameters.description_options
+def command(name: str, baseline: str | None, optimized: tuple[str, ...], **options: Any) -> None:
+    """Store profiler output that you already have as a run of the kernel NAME.
+
+    SRC is a file or a folder of repeats; add ::KERNEL where it holds several kernels.
+    """
+    if not (baseline or optimized):
+        raise InputError(
+            "There is nothing to import.", "Give --baseline SRC, --optimized SRC or both."
+        )
+    project = find_project()
+    fields = parameters.described(require_name(name), options)
+    run = import_run(
+        project,
+        baseline,
+        optimized,
+        stated_device=options["device"],
+        links=options["links"],
+        warmup=options["warmup"],
+        fields={**fields, "claims": _claims(options["claims"])},
+    )
+    finish_run(project, run, not options["no_commit"])
+
+
+def _claims(texts: Sequence[str]) -> dict[str, str]:
+    claims = {}
+    for given, text in parameters.pairs("--claim", texts).items():
+        key = _ALIASES.get(given, given)
+        if key not in get_args(ClaimKey):
+            raise InputError(
+                f"--claim {key}: no such figure.", did_you_mean(key, get_args(ClaimKey))
+            )
+        figure = _FIGURE.fullmatch(text)
+        if figure is None:
+            raise InputError(f"--claim {key}: '{text}' is not a number.", "Write it as 1843.7.")
+        claims[key] = figure[1].replace(",", "") + (figure[2] or "")
+    return claims

@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from collector.cli import terminal
+from collector.store.scaffold import init_project
+from collector.toolchain import git
+
+
+@click.command("init")
+def command() -> None:
+    """Make this folder a project: mkdocs.yml, docs/benchmark_runs/ and a GitHub Pages workflow.
+
+    An existing mkdocs.yml gains the plugin and is otherwise left as it is.
+    """
+    root = Path.cwd()
+    for line in init_project(root):
+        terminal.echo(line)
+    if "not a git repository" in (git.refusal(root) or "") and git.create_repository(root):
+        terminal.echo("Started a git repository.")
+    terminal.echo("Next: `collect run` or `collect import`, then `mkdocs serve`.")

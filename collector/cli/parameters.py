@@ -1,0 +1,182 @@
+"""Option types and options that several commands share."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypeVar, get_args
+
+import click
+
+from collector.model.benchmark import Values
+from collector.model.errors import InputError
+from collector.model.expressions import evaluate, number
+from collector.model.hardware import Precision
+from collector.model.plan import Definition, Plan, plans
+from collector.model.record import Value, did_you_mean
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Finite(click.FloatRange):
+    """FloatRange lets nan through, since it compares false with both bounds."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        converted = super().convert(value, param, ctx)
+        if not math.isfinite(converted):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return converted
+
+
+SECONDS = Finite(0, 10**7, min_open=True)
+PERCENT = Finite(0, 10**6)
+
+
+def stacked(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
+param_option = click.option(
+    "--param",
+    "params",
+    multiple=True,
+    metavar="K=V",
+    help="Set a parameter. A list (n=1024,2048) gives each size in turn.",
+)
+no_commit_option = click.option(
+    "--no-commit", is_flag=True, help="Store the run, but leave git alone."
+)
+device_option = click.option(
+    "--device", metavar="NAME", help="The device, such as mi300x, where the files do not name it."
+)
+precision_option = click.option(
+    "--precision",
+    type=click.Choice(get_args(Precision)),
+    default="fp32",
+    show_default=True,
+    help="Picks the compute roof.",
+)
+warmup_option = click.option(
+    "--warmup",
+    type=click.IntRange(0, 10**9),
+    default=0,
+    metavar="N",
+    help="Leave out each process's first N launches.",
+)
+series_option = click.option(
+    "--series", metavar="NAME", help="Keep the run in a series of its own."
+)
+note_option = click.option("--note", metavar="TEXT", help="Shown with the run.")
+description_options: Callable[[Any], Any] = stacked(
+    click.option(
+        "--param", "params", multiple=True, metavar="K=V", help="Record the problem size."
+    ),
+    click.option(
+        "--bytes", "bytes_", metavar="N", help="Bytes a launch must move; arithmetic is allowed."
+    ),
+    click.option("--flops", metavar="N", help="Operations in a launch; arithmetic is allowed."),
+    precision_option,
+    device_option,
+    click.option("--title", metavar="TEXT", help="The kernel's name in words."),
+    series_option,
+    click.option("--credit", metavar="TEXT", help="Whose run it is; shown wherever it appears."),
+    click.option("--measured-at", metavar="DATE", help="When it was measured, as 2026-05-08."),
+    note_option,
+    no_commit_option,
+)
+
+
+def pairs(option: str, texts: Sequence[str]) -> dict[str, str]:
+    found = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (equals and value and re.fullmatch(r"[A-Za-z_]\w{0,99}", key, re.ASCII)):
+            raise InputError(f"{option} '{text}' is not KEY=VALUE.", f"Write {option} name=value.")
+        if key in found:
+            raise InputError(f"{option} sets '{key}' twice.", "Give it once.")
+        found[key] = value
+    return found
+
+
+def parameter_value(text: str, where: str) -> Value:
+    """A number, arithmetic such as 2**20, or else a word."""
+    if re.fullmatch(r"0\d+", text):
+        raise InputError(
+            f"{where}: '{text}' has a leading zero.",
+            "Commas separate the values of a list: write 1000000, not 1,000,000.",
+        )
+    if not re.fullmatch(r"[-+(\d.][\d\s_.eE+\-*/()<^]*", text):
+        return text
+    value = evaluate(text, {}, where)
+    return (
+        int(value) if isinstance(value, float) and value.is_integer() and "." not in text else value
+    )
+
+
+def overrides(texts: Sequence[str]) -> dict[str, Values]:
+    return {
+        key: tuple(parameter_value(part.strip(), f"--param {key}") for part in text.split(","))
+        for key, text in pairs("--param", texts).items()
+    }
+
+
+def planned(
+    definitions: Sequence[Definition],
+    texts: Sequence[str],
+    usual: Callable[[Definition], Mapping[str, Values]] = lambda _: {},
+) -> list[list[Plan]]:
+    """Each benchmark's plans. A parameter must belong to at least one of them."""
+    given = overrides(texts)
+    known = list(dict.fromkeys(key for d in definitions for key in d.benchmark.params))
+    for key in given:
+        if key not in known:
+            raise InputError(f"--param {key}: no such parameter.", did_you_mean(key, known))
+    return [plans(definition, {**usual(definition), **given}) for definition in definitions]
+
+
+def amount(option: str, text: str | None, params: Mapping[str, Value]) -> int | None:
+    if text is None:
+        return None
+    value = number(text, params, option)
+    if not 0 <= value < 2**96:
+        raise InputError(f"{option} is {value}.", "Give a count that is not negative.")
+    return round(value)
+
+
+def described(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The manifest's fields, from `description_options`."""
+    params = {
+        key: parameter_value(text, f"--param {key}")
+        for key, text in pairs("--param", options["params"]).items()
+    }
+    return {
+        "kernel": name,
+        "params": params,
+        "bytes": amount("--bytes", options["bytes_"], params),
+        "flops": amount("--flops", options["flops"], params),
+        "notes": options["note"] or None,
+        "measured_at": _moment(options["measured_at"]),
+        **{key: options[key] or None for key in ("precision", "title", "series", "credit")},
+    }
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(
+            f"--measured-at '{text}' is not a date.", "Write 2026-05-08, or 2026-05-08T14:30Z."
+        ) from None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    # A day's grace, for time zones. A later date would stay the headline until it came.
+    if moment.year < 2000 or (moment - datetime.now(UTC)).days >= 1:
+        raise InputError(f"--measured-at '{text}' is in the future, or before 2000.", "Correct it.")
+    return moment

@@ -1,0 +1,26 @@
+import click
+
+from collector.evidence import report_formats
+from collector.evidence.catalogue import load_catalogue
+from collector.evidence.report import build_report
+from collector.store.project import find_project
+
+_FORMATS = {
+    "json": report_formats.as_json,
+    "markdown": report_formats.as_markdown,
+    "csv": report_formats.as_csv,
+}
+
+
+@click.command("report")
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(list(_FORMATS)),
+    default="markdown",
+    show_default=True,
+    help="json is the site's benchmark-report.json.",
+)
+def command(format_: str) -> None:
+    """Print the newest result of every series."""
+    click.echo(_FORMATS[format_](build_report(load_catalogue(find_project()))), nl=False)

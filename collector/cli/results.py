@@ -1,0 +1,73 @@
+"""Prints a run that has just been stored."""
+
+import os
+
+from collector.analysis.counters import TITLES
+from collector.analysis.results import Result, VariantResult
+from collector.cli import terminal
+from collector.collecting.committing import commit
+from collector.evidence.provenance import attribution, qualifiers
+from collector.evidence.reading import read_result
+from collector.model import units
+from collector.store.project import Project
+from collector.store.runs import Run, load_run
+
+
+def show_run(project: Project, run: Run, is_new: bool = True) -> Result:
+    """From the stored files, as the site will read them."""
+    manifest = run.manifest
+    if manifest.extends:
+        result = read_result(
+            load_run(run.folder.parent / manifest.extends), project.settings, [run]
+        )
+        _echo_counters(result)
+    else:
+        result = read_result(run, project.settings)
+        _echo_result(result)
+    terminal.echo(f"{'Stored' if is_new else 'Already stored'}: {os.path.relpath(run.folder)}\n")
+    return result
+
+
+def finish_run(project: Project, run: Run, committing: bool) -> None:
+    show_run(project, run)
+    if committing:
+        with terminal.showing_progress() as progress:
+            commit(project, run, progress)
+
+
+def heading(result: Result) -> str:
+    manifest = result.manifest
+    size = f" ({units.parameters(manifest.params)})" if manifest.params else ""
+    about = [manifest.data_source, *qualifiers(manifest), attribution(manifest)]
+    return f"{manifest.kernel}{size}: {', '.join(filter(None, about))}"
+
+
+def _echo_result(result: Result) -> None:
+    terminal.echo(heading(result))
+    header = ["Variant", "Time", "Speedup", "95% interval", "Verdict", "GB/s", "GFLOP/s", "Output"]
+    terminal.echo_table(header, map(_row, result.variants), left=(0, 4, 7))
+    terminal.echo_findings(result.findings)
+
+
+def _row(variant: VariantResult) -> list[str]:
+    comparison, rates = variant.comparison, variant.rates
+    return [
+        variant.name,
+        units.duration(variant.time_ns),
+        units.ratio(comparison.speedup if comparison else None),
+        units.interval(comparison.interval if comparison else None),
+        comparison.verdict if comparison else units.UNKNOWN,
+        *(
+            units.significant(r, 4) if r else units.UNKNOWN
+            for r in (rates.bandwidth_gbps, rates.gflops)
+        ),
+        variant.correctness,
+    ]
+
+
+def _echo_counters(result: Result) -> None:
+    counted = {v.name: v.counters for v in result.variants if v.counters and not v.record.is_wrong}
+    rows = [
+        [title, *(found[key].text for found in counted.values())] for key, title in TITLES.items()
+    ]
+    terminal.echo_table([f"Counters of {result.manifest.kernel}", *counted], rows)

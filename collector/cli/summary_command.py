@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+
+import click
+
+from collector.analysis.counters import TITLES
+from collector.analysis.roofline import Work
+from collector.analysis.summary import Json
+from collector.cli import parameters, terminal
+from collector.evidence.summarising import summarise_source
+from collector.model import units
+from collector.model.findings import Finding
+from collector.model.hardware import Precision
+from collector.store.project import settings_here
+
+_NAME_WIDTH = 60
+_SHAPES_A_KERNEL = 5
+
+
+@click.command("summary")
+@click.argument("source", metavar="SRC")
+@click.option("--bytes", "bytes_", metavar="N", help="Bytes that one launch must move.")
+@click.option("--flops", metavar="N", help="Operations in one launch.")
+@parameters.precision_option
+@parameters.device_option
+@parameters.json_option
+def command(
+    source: str,
+    bytes_: str | None,
+    flops: str | None,
+    precision: Precision,
+    device: str | None,
+    as_json: bool,
+) -> None:
+    """Describe each kernel in SRC: a profile, a folder of them, or PATH::KERNEL."""
+    work = Work(
+        parameters.amount("--bytes", bytes_, {}), parameters.amount("--flops", flops, {}), precision
+    )
+    summary = summarise_source(source, settings_here(), work if bytes_ or flops else None, device)
+    for warning in summary["warnings"]:
+        terminal.warn(warning)
+    if as_json:
+        terminal.echo_json(summary)
+        return
+    kernels, totals = summary["kernels"], summary["totals"]
+    header = ["#", "Kernel", "Calls", "Total", "Share", "Mean", "Median", "Min", "Max", "Std dev"]
+    terminal.echo_table(
+        header, [_times(n, kernel) for n, kernel in enumerate(kernels, 1)], left=(1,)
+    )
+    if shapes := [row for n, kernel in enumerate(kernels, 1) for row in _shapes(n, kernel)]:
+        terminal.echo()
+        header = ["#", "GPU", "Calls", "Mean", "Threads", "Blocks", "LDS", "VGPR", "AGPR", "SGPR"]
+        terminal.echo_table([*header, "Occupancy"], shapes, left=(10,))
+    for number, kernel in enumerate(kernels, 1):
+        for line in _extras(kernel):
+            terminal.echo(f"{number}: {line}")
+    counts = [
+        units.counted(totals["kernels"], "kernel"),
+        units.counted(totals["calls"], "launch", "launches"),
+    ]
+    terminal.echo(
+        f"\n{', '.join(counts)} and {units.duration(totals['total_ns'])} of GPU time, in "
+        f"{units.counted(totals['repeats'], 'repeat')}. Label: {summary['data_source']}"
+        + (", device stated." if summary["device_stated"] else ".")
+    )
+    if summary["device"] == "unknown":
+        terminal.echo("The files name no device; --device mi300x adds occupancy and roofs.")
+    if roofs := summary["measured_roofs"]:
+        terminal.echo(
+            "Measured roofs: " + ", ".join(f"{k} {units.significant(v)}" for k, v in roofs.items())
+        )
+    terminal.echo_findings(
+        Finding(f["code"], f["severity"], f["message"]) for f in summary["findings"]
+    )
+
+
+def _count(value: int | None) -> str:
+    return units.UNKNOWN if value is None else f"{value:,}"
+
+
+def _times(number: int, kernel: Json) -> list[str]:
+    return [
+        str(number),
+        units.shortened(kernel["name"], _NAME_WIDTH) + " (runtime)" * kernel["runtime"],
+        _count(kernel["calls"]),
+        units.duration(kernel["total_ns"]),
+        f"{kernel['share']:.1%}",
+        *(
+            units.duration(kernel[f"{key}_ns"])
+            for key in ("mean", "median", "min", "max", "stddev")
+        ),
+    ]
+
+
+def _shapes(number: int, kernel: Json) -> Iterator[list[str]]:
+    for shape in kernel["shapes"][:_SHAPES_A_KERNEL]:
+        limit = f" ({shape['occupancy_limited_by']})" if shape["occupancy_limited_by"] else ""
+        yield [
+            str(number),
+            shape["gpu"] or units.UNKNOWN,
+            _count(shape["calls"]),
+            units.duration(shape["mean_ns"]),
+            *(
+                _count(shape[k])
+                for k in ("threads", "blocks", "lds_bytes", "vgprs", "accum_vgprs", "sgprs")
+            ),
+            units.percent(shape["occupancy"]) + limit,
+        ]
+
+
+def _extras(kernel: Json) -> Iterator[str]:
+    if (more := len(kernel["shapes"]) - _SHAPES_A_KERNEL) > 0:
+        yield f"{more} more launch shapes; --json lists them all."
+    if kernel["counters"]:
+        known = [
+            f"{TITLES[k]}: {units.significant(v)}"
+            for k, v in kernel["metrics"].items()
+            if v is not None
+        ]
+        yield "; ".join(
+            [*known, f"{units.counted(len(kernel['counters']), 'raw counter')} in --json."]
+        )
+    if "efficiency" in kernel:
+        intensity = kernel["arithmetic_intensity"]
+        yield (
+            f"{units.bandwidth(kernel['bandwidth_gbps'])}, {units.flop_rate(kernel['gflops'])}; "
+            f"{units.UNKNOWN if intensity is None else units.significant(intensity)} FLOP/byte, "
+            f"attainable {units.flop_rate(kernel['attainable_gflops'])} in {kernel['precision']}, "
+            f"efficiency {units.percent(kernel['efficiency'])}, "
+            f"{kernel['workload_class'] or 'bound unknown'}."
+        )

@@ -1,0 +1,98 @@
+"""Tables, progress and findings on a terminal. Figures go to stdout and the rest to stderr."""
+
+import contextlib
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from collector.model.findings import KINDS, Finding
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+_COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
+# A kernel's name comes from a file, and must not be able to drive the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNWRAPPED = 400
+
+
+def echo(text: str = "", err: bool = False, colour: str | None = None) -> None:
+    click.secho(_CONTROL.sub("?", text), err=err, fg=colour)
+
+
+def echo_json(document: Any) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def echo_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)
+) -> None:
+    """`left` lists the columns of text; the others hold figures."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, title in enumerate(header):
+        table.add_column(title, justify="left" if index in left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(_CONTROL.sub("?", cell) for cell in row))
+    width = None if sys.stdout.isatty() else _UNWRAPPED
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def echo_findings(findings: Iterable[Finding], with_remedy: bool = False) -> None:
+    for found in findings:
+        echo(f"  {found.severity} {found.code}: {found.message}", colour=_COLOURS[found.severity])
+        if with_remedy or found.severity == "error":
+            echo(f"    {KINDS[found.code].remedy}")
+
+
+def warn(text: str) -> None:
+    echo(f"Warning: {text}", err=True, colour="yellow")
+
+
+class TerminalProgress:
+    """A spinner on a terminal; a line for each step in a log."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._status: Status | None = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            self._status = Console(stderr=True).status("")
+
+    def step(self, text: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        line = f"[{minutes}:{seconds:02}] {text}"
+        if self._status is None:
+            echo(line, err=True)
+            return
+        from rich.text import Text
+
+        self._status.update(Text(line))
+        self._status.start()
+
+    def warn(self, text: str) -> None:
+        self.pause()
+        warn(text)
+
+    def pause(self) -> None:
+        """Before anything else is printed. The next step starts it again."""
+        if self._status:
+            self._status.stop()
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[TerminalProgress]:
+    progress = TerminalProgress()
+    try:
+        yield progress
+    finally:
+        progress.pause()

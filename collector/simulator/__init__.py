@@ -1,0 +1,1 @@
+"""A SimPy model of the GPU."""

@@ -1,0 +1,1 @@
+"""Pages and charts, as plain functions from results to files."""
