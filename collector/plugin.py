@@ -1,0 +1,81 @@
+"""The MkDocs plugin: plain `mkdocs build` and `mkdocs serve` produce the evidence's pages."""
+
+from pathlib import Path
+from typing import Any
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.livereload import LiveReloadServer
+from mkdocs.plugins import BasePlugin
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.pages import Page as MkDocsPage
+from mkdocs.utils import nest_paths
+
+from collector.evidence.catalogue import load_catalogue
+from collector.model.errors import CollectorError
+from collector.site import publishing, routes
+from collector.site.pages import Page, pages
+from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
+
+
+class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
+    def on_config(self, config: MkDocsConfig) -> None:
+        self._project = Project(Path(config.config_file_path or ".").resolve().parent, Path(config.docs_dir))
+        config.extra_css.append(publishing.STYLESHEET)
+        config.extra_javascript.extend(publishing.SCRIPTS)
+
+    def on_pre_build(self, config: MkDocsConfig) -> None:
+        # Before MkDocs walks the docs, which it does through any symbolic link.
+        try:
+            self._catalogue = load_catalogue(self._project)
+        except CollectorError as error:
+            raise PluginError(f"kernel-evidence: {error}") from None
+
+    def on_files(self, files: Files, config: MkDocsConfig) -> Files:
+        own = Files(file for file in files if not file.src_uri.startswith(f"{RUNS_FOLDER}/"))
+        own_pages = [file.src_uri for file in own.documentation_pages(inclusion=InclusionLevel.is_in_nav)]
+        self._layout = routes.Layout(
+            prefix=publishing.choose_prefix(file.src_uri for file in own.documentation_pages()),
+            index="" if config.use_directory_urls else "index.html",
+            site_url=config.site_url,
+            site_name=config.site_name,
+        )
+        self._pages: dict[str, Page] = {}
+        top = {self._layout.prefix + folder for folder in routes.TOP_PAGES}
+        for page in pages(self._catalogue, self._layout):
+            if page.path in own.src_uris:
+                raise PluginError(f"kernel-evidence writes {page.path}; rename your page of that name.")
+            # Material renders the navigation on every page, so a page for each kernel stays out.
+            inclusion = InclusionLevel.INCLUDED if page.folder in top else InclusionLevel.NOT_IN_NAV
+            content = page.markdown(with_html=False)
+            own.append(File.generated(config, page.path, content=content, inclusion=inclusion))
+            self._pages[page.path] = page
+        config.nav = self._navigation(config.nav or nest_paths(own_pages))  # type: ignore[no-untyped-call]
+        return own
+
+    def on_page_markdown(self, markdown: str, page: MkDocsPage, config: MkDocsConfig, files: Files) -> str:
+        if ours := self._pages.get(page.file.src_uri):
+            has_tabs = "navigation.tabs" in (config.theme.get("features") or ()) and not self._layout.prefix
+            page.meta["title"] = ours.title
+            page.meta["hide"] = [part for part in ours.hidden if has_tabs or part != "navigation"]
+        return markdown
+
+    def on_post_page(self, output: str, page: MkDocsPage, config: MkDocsConfig) -> str:
+        ours = self._pages.pop(page.file.src_uri, None)
+        return ours.filled(output) if ours else output
+
+    def on_post_build(self, config: MkDocsConfig) -> None:
+        publishing.write_files(self._catalogue, self._layout, Path(config.site_dir))
+
+    def on_serve(self, server: LiveReloadServer, config: MkDocsConfig, builder: Any) -> None:
+        for path in (self._project.kernels, self._project.root / SETTINGS_FILE):
+            if path.exists():
+                server.watch(str(path))
+
+    def _navigation(self, own: list[Any]) -> list[Any]:
+        prefix = self._layout.prefix
+        entries = {title: f"{prefix}{folder}index.md" for folder, title in routes.TOP_PAGES.items()}
+        ours = [{title: path} for title, path in entries.items() if repr(path) not in repr(own)]
+        if not prefix:
+            return ours + own
+        return [*own, {"Evidence": ours}] if ours else own

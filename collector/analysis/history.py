@@ -1,5 +1,6 @@
 """Runs grouped into series, and the steps in each series' time."""
 
+import hashlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -58,6 +59,13 @@ class Series:
     @property
     def steps(self) -> list[Change]:
         return [change for change in self.changes if change.slowdown is not None]
+
+    @property
+    def slug(self) -> str:
+        """A name for URLs, which stays the same as runs are added."""
+        manifest = self.newest.manifest
+        digest = hashlib.sha256(repr(series_key(manifest)).encode()).hexdigest()[:8]
+        return f"{manifest.data_source}-{digest}"
 
     def regressions(self, percent: float = STEP_PERCENT) -> list[Change]:
         """The steps up after which the series is still more than `percent` slower."""

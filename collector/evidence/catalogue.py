@@ -42,6 +42,15 @@ class Catalogue:
     def newest(self) -> list[Result]:
         return [series.newest for series in self.series]
 
+    @cached_property
+    def companions(self) -> dict[tuple[str, str], list[Run]]:
+        """The counter runs of each (kernel, run)."""
+        found = defaultdict(list)
+        for run in self.runs:
+            if run.manifest.extends:
+                found[run.manifest.kernel, run.manifest.extends].append(run)
+        return dict(found)
+
     def measured_roofs(self, device_key: str) -> Roofs:
         """The newest right result of `collect ceilings` on this kind of device."""
         bandwidth = gflops = None

@@ -5,7 +5,8 @@ from pathlib import Path
 import yaml
 
 from collector.model.errors import InputError
-from collector.store.project import PLUGIN_NAME
+from collector.store.project import PLUGIN_NAME, mkdocs_config
+from collector.store.toml_files import read_text
 
 
 def with_plugin(text: str, file: Path) -> str:
@@ -43,6 +44,17 @@ def with_plugin(text: str, file: Path) -> str:
     line = text[line_start:]
     indent = line[: len(line) - len(line.lstrip(" "))]
     return _inserted(text, line_start, f"{indent}{dash}{entry}{newline}")
+
+
+def plain_settings(root: Path) -> dict[str, str]:
+    """The top-level settings of a project's mkdocs.yml that are plain text."""
+    config = mkdocs_config(root)
+    try:
+        node = yaml.compose(read_text(config), yaml.SafeLoader) if config else None
+    except yaml.YAMLError:
+        return {}
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    return {key.value: value.value for key, value in pairs if value.tag.endswith(":str")}
 
 
 def _inserted(text: str, index: int, addition: str) -> str:

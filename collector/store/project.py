@@ -11,6 +11,7 @@ from collector.store.toml_files import read_text, read_toml
 
 PLUGIN_NAME = "kernel-evidence"
 RUNS_FOLDER = "benchmark_runs"
+EXPORT_MARK = ".kernel-evidence-export"
 SETTINGS_FILE = "kernel-evidence.toml"
 
 
@@ -60,6 +61,8 @@ def optional_project(start: Path | None = None) -> Project | None:
     for folder in (start, *start.parents):
         config = mkdocs_config(folder)
         project = project_at(folder)
+        if (folder / EXPORT_MARK).exists():
+            continue
         if project.runs.is_dir() or (config and PLUGIN_NAME in read_text(config)):
             return project
     return None

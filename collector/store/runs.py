@@ -71,9 +71,9 @@ def intact_runs(project: Project, kernel: str) -> list[Run]:
     runs = []
     for folder in run_folders(project, kernel):
         with contextlib.suppress(CollectorError):
-            runs.append(load_run(folder))
-    whole = [run for run in runs if not altered_files(run)]
-    return sorted(whole, key=lambda run: run.manifest.stored_at)
+            run = load_run(folder)
+            runs += [] if altered_files(run) else [run]
+    return sorted(runs, key=lambda run: run.manifest.stored_at)
 
 
 def altered_files(run: Run) -> list[str]:
@@ -98,10 +98,11 @@ def unlisted_files(run: Run) -> list[str]:
 
 
 def regular_files(folder: Path | str, prefix: str = "") -> set[str]:
-    """Symbolic links are never followed: evidence may come from a stranger's pull request."""
+    """Refuses symbolic links: evidence may come from a stranger's pull request."""
     found = set()
     with os.scandir(folder) as entries:
         for entry in entries:
+            _refuse_link(entry)
             if entry.is_dir(follow_symlinks=False):
                 found |= regular_files(entry.path, f"{prefix}{entry.name}/")
             elif entry.is_file(follow_symlinks=False):
@@ -113,13 +114,15 @@ def _subfolders(parent: Path) -> list[Path]:
     if not parent.is_dir():
         return []
     with os.scandir(parent) as entries:
-        found = sorted((e for e in entries if not e.name.startswith(".")), key=lambda e: e.name)
+        found = sorted(entries, key=lambda entry: entry.name)
     for entry in found:
-        if entry.is_symlink():
-            raise CheckError(
-                f"{entry.path} is a symbolic link, which evidence may not hold.", "Remove it."
-            )
-    return [parent / entry.name for entry in found if entry.is_dir()]
+        _refuse_link(entry)
+    return [parent / e.name for e in found if e.is_dir() and not e.name.startswith(".")]
+
+
+def _refuse_link(entry: os.DirEntry[str]) -> None:
+    if entry.is_symlink():
+        raise CheckError(f"{entry.path} is a symbolic link, which evidence may not hold.", RESTORE)
 
 
 def _refuse_newer_format(file: Path, text: bytes) -> None:

@@ -1,0 +1,76 @@
+"""What all charts share. Figures are plain dicts, which cost a thousandth of Plotly's objects."""
+
+import html
+import json
+from typing import Any
+
+from markupsafe import Markup
+
+from collector.analysis.results import Result
+from collector.evidence.provenance import qualifiers
+from collector.model import units
+from collector.site.wording import label_kind
+
+Figure = dict[str, Any]
+
+# Each has 3:1 contrast on both the light and the dark background.
+LIVE, DEMO, SIMULATED, NEUTRAL, ALERT = "#2b7fd4", "#c27400", "#9468d6", "#7f8790", "#e0524d"
+# Labels differ by pattern and symbol as well as by colour.
+_STYLES = {
+    "live": (LIVE, "", "circle"),
+    "demo": (DEMO, "/", "triangle-up-open"),
+    "simulated": (SIMULATED, ".", "diamond-open"),
+}
+
+
+def text(value: str, limit: int = 60) -> str:
+    """Plotly reads tags in every string, and %{...} in templates."""
+    return html.escape(units.shortened(value, limit), quote=False).replace("%{", "%&#123;")
+
+
+def colour(label: str) -> str:
+    return _STYLES[label_kind(label)][0]
+
+
+def bar_marker(label: str, fill: str | None = None) -> Figure:
+    own, pattern, _ = _STYLES[label_kind(label)]
+    marker: Figure = {"color": fill or own, "line": {"color": fill or own, "width": 1.5}}
+    return marker | ({"pattern": {"shape": pattern, "solidity": 0.35, "size": 7}} if pattern else {})
+
+
+def point_marker(label: str, size: int = 10) -> Figure:
+    own, _, symbol = _STYLES[label_kind(label)]
+    return {"color": own, "symbol": symbol, "size": size, "line": {"width": 2, "color": own}}
+
+
+def short_label(result: Result) -> str:
+    """For a legend, which must fit a phone: the series goes on a second line."""
+    manifest = result.manifest
+    label = ", ".join([manifest.data_source, *qualifiers(manifest)])
+    owner = manifest.series or manifest.credit
+    return f"{label}<br>{text(owner, 36)}" if owner else label
+
+
+def full_label(result: Result) -> str:
+    credit = result.manifest.credit
+    return short_label(result) + (f"<br>{text(credit, 80)}" if credit else "")
+
+
+def axis(title: str = "", **settings: Any) -> Figure:
+    return {"title": {"text": title}, "automargin": True, **settings}
+
+
+def roof_line(value: float | str, name: str, dash: str = "dash") -> Figure:
+    """An upright line across a chart of horizontal bars, named in the legend."""
+    line = {"color": NEUTRAL, "dash": dash, "width": 2}
+    place = {"x0": value, "x1": value, "yref": "paper", "y0": 0, "y1": 1}
+    return {"type": "line", **place, "line": line, "name": name, "showlegend": True}
+
+
+def figure(data: list[Figure], height: int, **layout: Any) -> Figure:
+    return {"data": data, "layout": {"height": height, **layout}}
+
+
+def as_script(chart: Figure) -> Markup:
+    """JSON that cannot close the script element that it sits in."""
+    return Markup(json.dumps(chart, separators=(",", ":")).replace("<", "\\u003c"))

@@ -1,0 +1,48 @@
+"""`collect export`: the site's sources as plain files, for a builder that runs no plugins."""
+
+import json
+import shutil
+from pathlib import Path
+
+import yaml
+
+from collector.evidence.catalogue import Catalogue
+from collector.model.errors import InputError
+from collector.model.resources import SITE_SOURCES
+from collector.site import publishing, routes
+from collector.site.pages import pages
+from collector.store.mkdocs_config import plain_settings
+from collector.store.project import EXPORT_MARK
+
+
+def export_site(catalogue: Catalogue, folder: Path) -> None:
+    _clear(catalogue, folder.resolve())
+    own = plain_settings(catalogue.project.root)
+    config = yaml.safe_load((SITE_SOURCES / "scaffold" / "mkdocs.yml").read_text("utf-8"))
+    config |= {key: own[key] for key in ("site_name", "site_url") if key in own}
+    # index.html in every link, which is right on a server and on disk alike.
+    layout = routes.Layout("", "index.html", config.get("site_url"), config["site_name"])
+    docs = folder / "docs"
+    docs.mkdir(parents=True)
+    (folder / EXPORT_MARK).write_text("Written by `collect export`, which replaces docs/ and mkdocs.yml.\n")
+    for page in pages(catalogue, layout):
+        (docs / page.folder).mkdir(parents=True, exist_ok=True)
+        front = f"---\ntitle: {json.dumps(page.title)}\nhide: {json.dumps(page.hidden)}\n---\n\n"
+        (docs / page.path).write_text(front + page.markdown(with_html=True), "utf-8")
+    publishing.write_files(catalogue, layout, docs)
+    config |= {
+        "plugins": ["search"],
+        "nav": [{title: f"{place}index.md"} for place, title in routes.TOP_PAGES.items()],
+        "extra_css": [publishing.STYLESHEET],
+        "extra_javascript": list(publishing.SCRIPTS),
+    }
+    (folder / "mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), "utf-8")
+
+
+def _clear(catalogue: Catalogue, folder: Path) -> None:
+    if folder.is_relative_to(catalogue.project.docs.resolve()):
+        raise InputError(f"{folder} is inside the project's docs.", "Export to a folder outside them.")
+    if (folder / EXPORT_MARK).is_file():
+        shutil.rmtree(folder / "docs", ignore_errors=True)
+    elif folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and is not an earlier export.", "Name a new folder.")

@@ -1,0 +1,87 @@
+"""What a series' page shows beyond the result itself."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from collector.analysis.history import Series
+from collector.analysis.occupancy import Occupancy, theoretical_occupancy
+from collector.analysis.results import Result, VariantResult
+from collector.analysis.summary import block_count
+from collector.model.manifest import SIMULATED, Manifest, Resources
+from collector.model.profile import LaunchShape
+from collector.store.project import RUNS_FOLDER
+
+MAX_SHAPES_A_VARIANT = 6
+
+
+@dataclass(frozen=True)
+class LaunchRow:
+    variant: str
+    kernel: str
+    shape: LaunchShape
+    blocks: int | None
+    occupancy: Occupancy | None
+    compiled: Resources | None
+
+
+def launch_rows(result: Result) -> list[LaunchRow]:
+    """Registers come from the trace, or from the compiler where an older trace has none."""
+    rows = []
+    for variant in result.variants:
+        compiled = {resources.kernel: resources for resources in variant.record.resources}
+        for kernel, traced in _shapes(variant)[:MAX_SHAPES_A_VARIANT]:
+            shape, known = traced, compiled.get(kernel)
+            if known and traced.vgprs is None:
+                shape = LaunchShape(
+                    traced.gpu, traced.grid, traced.block, traced.lds_bytes, traced.scratch_bytes,
+                    known.vgprs, known.accum_vgprs, known.sgprs,
+                )  # fmt: skip
+            occupancy = theoretical_occupancy(shape, result.hardware)
+            rows.append(LaunchRow(variant.name, kernel, shape, block_count(shape), occupancy, known))
+    return rows
+
+
+def sweeps(series: Series, siblings: Sequence[Series]) -> dict[str, list[Series]]:
+    """For each numeric parameter, the series that differ from this one in that alone."""
+
+    def rest(manifest: Manifest, parameter: str) -> tuple[object, ...]:
+        others = {key: value for key, value in manifest.params.items() if key != parameter}
+        return manifest.data_source, manifest.device.key, manifest.cache, manifest.series, others
+
+    own = series.newest.manifest
+    found = {}
+    for parameter in own.params if len(siblings) > 1 else ():
+        sized = {
+            size: other
+            for other in siblings
+            if isinstance(size := other.newest.manifest.params.get(parameter), int | float)
+            and other.newest.shown
+            and rest(other.newest.manifest, parameter) == rest(own, parameter)
+        }
+        if len(sized) > 1:
+            found[parameter] = [sized[size] for size in sorted(sized)]
+    return found
+
+
+def reproducing_commands(result: Result, docs: str) -> list[str]:
+    manifest = result.manifest
+    if manifest.origin == "linked":
+        return ["collect verify --fetch"]
+    if manifest.origin == "imported":
+        folder = f"{docs}/{RUNS_FOLDER}/{manifest.kernel}/{result.run}"
+        firsts = dict.fromkeys(v.processes[0].files[0] for v in manifest.variants if v.processes)
+        return ["collect verify", *(shlex.join(["collect", "summary", f"{folder}/{p}"]) for p in firsts)]
+    if manifest.origin is None and manifest.data_source != SIMULATED:
+        return []
+    words = ["collect", "run", manifest.kernel]
+    words += [word for key, value in manifest.params.items() for word in ("--param", f"{key}={value}")]
+    words += ["--cache", "warm"] * (manifest.cache == "warm")
+    words += ["--series", manifest.series] if manifest.series else []
+    words += ["--counters"] * any(variant.counters for variant in result.variants)
+    return [shlex.join([*words, "--backend", "rocm" if manifest.is_live else "simulated"])]
+
+
+def _shapes(variant: VariantResult) -> list[tuple[str, LaunchShape]]:
+    processes = variant.timing.processes if variant.timing else ()
+    return list(dict.fromkeys(processes[0].shapes)) if processes else []

@@ -1,0 +1,43 @@
+"""The Jinja environment. Everything is escaped, so names and notes stay text."""
+
+import functools
+import math
+from typing import Any
+
+import jinja2
+
+from collector.analysis import counters, history, sides
+from collector.evidence import provenance
+from collector.model import findings, protocol, units
+from collector.model.resources import SITE_SOURCES
+from collector.site import chart_styles, routes, wording
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(SITE_SOURCES / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(
+        units=units,
+        wording=wording,
+        provenance=provenance,
+        protocol=protocol,
+        routes=routes,
+        thresholds=sides,
+        step_percent=history.STEP_PERCENT,
+        finding_kinds=findings.KINDS,
+        counter_titles=counters.TITLES,
+        as_script=chart_styles.as_script,
+        product=math.prod,
+    )
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)

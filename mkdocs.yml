@@ -1,0 +1,24 @@
+site_name: kernel-evidence
+
+theme:
+  name: material
+  font: false # no request to Google Fonts
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: black
+      toggle:
+        icon: material/weather-night
+        name: Switch to dark mode
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: black
+      toggle:
+        icon: material/weather-sunny
+        name: Switch to light mode
+  features:
+    - navigation.tabs
+
+plugins:
+  - search
+  - kernel-evidence
