@@ -1,0 +1,112 @@
+"""One CU in SimPy: its resident work groups are processes that queue for its components."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
+
+import simpy
+
+from collector.simulator.commands import Cycles, Operation
+from collector.simulator.steps import Step, Work
+
+DISPATCH, GROUP_START, STATED_CYCLES = "dispatch", "group start", "stated cycles"
+Process = Generator[simpy.Event, None, None]
+
+
+class Group(NamedTuple):
+    number: int
+    steps: Sequence[Step]
+
+
+class Ran(NamedTuple):
+    group: int
+    start: float
+    end: float
+    component: str
+    step: Step
+
+
+class _Arrival(NamedTuple):
+    """When a result is ready, and what a group that waits for it is waiting on."""
+
+    time: float
+    component: str
+    latency: float = 0.0
+    latency_cause: str = ""
+
+
+_AT_ONCE = _Arrival(0.0, DISPATCH)
+
+
+class ComputeUnitRun:
+    """Time is in cycles. `busy` is by component; `spent` is the groups' own time, by cause."""
+
+    def __init__(
+        self, groups: Sequence[Group], resident: int, start_cycles: float, keep_log: bool
+    ) -> None:
+        self.busy: dict[str, float] = defaultdict(float)
+        self.spent: dict[str, float] = defaultdict(float)
+        self.log: list[Ran] = []
+        self._free_at: dict[str, float] = defaultdict(float)
+        self._start_cycles, self._keep_log = start_cycles, keep_log
+        self._env = simpy.Environment()
+        waiting = iter(groups)
+        for _ in range(resident):
+            self._env.process(self._slot(waiting))
+        self._env.run()
+        self.cycles = float(self._env.now)
+
+    def _slot(self, waiting: Iterator[Group]) -> Process:
+        for group in waiting:
+            self.spent[GROUP_START] += self._start_cycles
+            yield self._env.timeout(self._start_cycles)
+            yield from self._group(group)
+
+    def _group(self, group: Group) -> Process:
+        env = self._env
+        arrivals: dict[str, _Arrival] = {}
+        last = _AT_ONCE
+        for step in group.steps:
+            command, start = step.command, env.now
+            if isinstance(command, Cycles):
+                cause, delay = STATED_CYCLES, command.cycles * step.weight
+            else:
+                cause, delay = DISPATCH, step.dispatch * step.weight
+            self.spent[cause] += delay
+            needed = last
+            if step.needs is not None:
+                needed = max((arrivals.get(n, _AT_ONCE) for n in step.needs), default=_AT_ONCE)
+            yield env.timeout(delay + self._stall(needed, start + delay))
+            end, component = env.now, "sequencer"
+            if step.work and isinstance(command, Operation):
+                arrival = self._serve(step.work, step.weight)
+                name = command.output.storage.name
+                arrivals[name] = max(arrival, arrivals.get(name, _AT_ONCE))
+                last = max(last, arrival)
+                start, end, component = env.now, arrival.time, arrival.component
+            if self._keep_log:
+                self.log.append(Ran(group.number, start, end, component, step))
+        yield env.timeout(self._stall(last, env.now))
+
+    def _serve(self, work: Work, weight: float) -> _Arrival:
+        """Each component serves first come, first served, so its queue is one number."""
+        now = self._env.now
+        done, slowest = now, DISPATCH
+        for component, cycles in work.busy.items():
+            end = max(now, self._free_at[component]) + cycles * weight
+            self._free_at[component] = end
+            self.busy[component] += cycles * weight
+            if end >= done:
+                done, slowest = end, component
+        latency = work.latency * weight
+        done = max(done, now + work.least * weight)
+        return _Arrival(done + latency, slowest, latency, work.latency_cause)
+
+    def _stall(self, arrival: _Arrival, since: float) -> float:
+        stall = arrival.time - since
+        if stall <= 0:
+            return 0.0
+        in_flight = min(stall, arrival.latency)
+        self.spent[arrival.latency_cause] += in_flight
+        self.spent[arrival.component] += stall - in_flight
+        return stall

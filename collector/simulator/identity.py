@@ -1,0 +1,31 @@
+"""Digests that change when an estimate might, and are the same on every machine."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from collector.simulator.topology import Topology
+
+_NO_PART_IN_AN_ESTIMATE = ("validation.py", "published_kernels.py", "identity.py")
+
+
+def source_digest(files: Iterable[Path]) -> str:
+    """It does not depend on the line ends of a checkout."""
+    digest = hashlib.sha256()
+    for file in sorted(files, key=lambda path: path.name):
+        digest.update(file.read_bytes().replace(b"\r\n", b"\n") + b"\0")
+    return digest.hexdigest()[:12]
+
+
+@functools.cache
+def simulator_digest() -> str:
+    files = Path(__file__).parent.glob("*.py")
+    return source_digest(file for file in files if file.name not in _NO_PART_IN_AN_ESTIMATE)
+
+
+def topology_digest(topology: Topology) -> str:
+    """Of the values, so that a comment changes nothing."""
+    text = json.dumps(topology.model_dump(), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

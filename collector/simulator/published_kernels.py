@@ -1,0 +1,119 @@
+"""Tile programs for the kernels whose MI300X times others have published.
+
+They follow each kernel's description, in its textbook form. Where a publisher gives no block
+size, the usual one is assumed.
+"""
+
+from collections.abc import Callable
+
+from collector.simulator.context import Context
+from collector.simulator.tiles import Tile, whole
+from collector.simulator.traces import Launch
+
+
+def stream(
+    n: int,
+    dtype: str,
+    threads: int,
+    inputs: int,
+    combine: Callable[..., Tile],
+    per_thread: int = 1,
+    shared_bytes: int = 0,
+) -> Launch:
+    """One pass over the inputs, and one output."""
+    *sources, target = _buffers(inputs + 1, dtype, n)
+    width = threads * per_thread
+
+    def program(ctx: Context) -> None:
+        part = slice(ctx.program_id() * width, (ctx.program_id() + 1) * width)
+        ctx.store(target[part], combine(ctx, *[ctx.load(source[part]) for source in sources]))
+
+    grid = (-(-n // width), 1, 1)
+    return Launch("stream", program, grid, (threads, 1, 1), shared_bytes, (*sources, target))
+
+
+def dot(n: int, threads: int, groups: int) -> Launch:
+    """A grid-stride sum of products of doubles, then a tree in LDS."""
+    a, b = _buffers(2, "float64", n)
+    sums = whole("sums", "global", "float64", groups)
+
+    def program(ctx: Context) -> None:
+        total = ctx.zeros(threads, "float64")
+        for i in ctx.range(ctx.program_id() * threads, n, groups * threads):
+            ctx.fma(ctx.load(a[i : i + threads]), ctx.load(b[i : i + threads]), total, out=total)
+        ctx.store(sums[ctx.program_id()], _tree(ctx, total))
+
+    return Launch("dot", program, (groups, 1, 1), (threads, 1, 1), args=(a, b, sums))
+
+
+def tree_reduction(n: int, threads: int) -> Launch:
+    """One element a thread, a tree in LDS, and one partial sum a block."""
+    (x,), groups = _buffers(1, "float32", n), -(-n // threads)
+    sums = whole("sums", "global", "float32", groups)
+
+    def program(ctx: Context) -> None:
+        i = ctx.program_id() * threads
+        ctx.store(sums[ctx.program_id()], _tree(ctx, ctx.load(x[i : i + threads])))
+
+    return Launch("reduction", program, (groups, 1, 1), (threads, 1, 1), args=(x, sums))
+
+
+def naive_sgemm(n: int, side: int) -> Launch:
+    """One output a thread, straight from global memory."""
+    a, b, c = _buffers(3, "float32", n, n)
+
+    def program(ctx: Context) -> None:
+        rows, columns = _square(ctx, side)
+        total = ctx.zeros((side, side))
+        for k in ctx.range(n):
+            ctx.gemm(ctx.load(a[rows, k : k + 1]), ctx.load(b[k : k + 1, columns]), total)
+        ctx.store(c[rows, columns], total)
+
+    return _square_launch(program, n, side, (a, b, c))
+
+
+def tiled_sgemm(n: int, side: int) -> Launch:
+    """One output a thread, from square tiles in LDS, with two barriers a step."""
+    a, b, c = _buffers(3, "float32", n, n)
+
+    def program(ctx: Context) -> None:
+        rows, columns = _square(ctx, side)
+        a_tile, b_tile = ctx.shared((side, side)), ctx.shared((side, side))
+        total = ctx.zeros((side, side))
+        for k in ctx.range(0, n, side):
+            from_a, from_b = ctx.load(a[rows, k : k + side]), ctx.load(b[k : k + side, columns])
+            ctx.copy(from_a, a_tile)
+            ctx.copy(from_b, b_tile)
+            ctx.gemm(a_tile, b_tile, total)
+            ctx.wait()
+        ctx.store(c[rows, columns], total)
+
+    return _square_launch(program, n, side, (a, b, c))
+
+
+def _buffers(count: int, dtype: str, *shape: int) -> list[Tile]:
+    return [whole(name, "global", dtype, shape) for name in "abc"[:count]]
+
+
+def _square(ctx: Context, side: int) -> tuple[slice, slice]:
+    top, left = ctx.program_id(1) * side, ctx.program_id(0) * side
+    return slice(top, top + side), slice(left, left + side)
+
+
+def _square_launch(
+    program: Callable[[Context], None], n: int, side: int, args: tuple[Tile, ...]
+) -> Launch:
+    across = -(-n // side)
+    return Launch("sgemm", program, (across, across, 1), (side, side, 1), args=args)
+
+
+def _tree(ctx: Context, values: Tile) -> Tile:
+    partial = ctx.copy(values, ctx.shared(ctx.threads, values.dtype))
+    half = ctx.threads // 2
+    while half:
+        ctx.wait()
+        pair = ctx.add(ctx.copy(partial[:half]), ctx.copy(partial[half : 2 * half]))
+        ctx.copy(pair, partial[:half])
+        half //= 2
+    ctx.wait()
+    return ctx.copy(partial[:1])

@@ -1,0 +1,212 @@
+"""Times a list of launches on the whole device, from representative work groups or from all."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from collector.model import units
+from collector.model.errors import InputError
+from collector.simulator.caches import find_traffic
+from collector.simulator.context import Context
+from collector.simulator.engine import ComputeUnitRun, Group
+from collector.simulator.op_log import Entry
+from collector.simulator.steps import Pricing
+from collector.simulator.tiles import Tile
+from collector.simulator.topology import Topology
+from collector.simulator.traces import Budget, Launch, Trace, require_launchable, resident_groups
+
+LAUNCH = "launch"
+# A launch's sample ends at whichever comes first.
+SAMPLED_GROUPS, SAMPLED_COMMANDS = 16, 10_000
+# Rounds of resident groups: so many to reach a steady state, and as many again to time it.
+SETTLING_ROUNDS = 2
+# The golden ratio, in 64 bits: its multiples never fall into step with a row of the grid.
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+@dataclass(frozen=True)
+class LaunchTime:
+    """`busy` is each component's share of the time; `breakdown` adds up to the time."""
+
+    launch: Launch
+    time_ns: float
+    breakdown: Mapping[str, float]
+    busy: Mapping[str, float]
+    resident_groups: int
+    occupancy: float
+    traced_groups: int
+
+
+@dataclass(frozen=True)
+class Simulation:
+    launches: tuple[LaunchTime, ...]
+    log: tuple[Entry, ...] = ()
+    is_replayable: bool = False
+
+    @property
+    def time_ns(self) -> float:
+        return sum(launch.time_ns for launch in self.launches)
+
+    @property
+    def breakdown(self) -> dict[str, float]:
+        """Nanoseconds by component or cause, largest first."""
+        total: dict[str, float] = defaultdict(float)
+        for launch in self.launches:
+            for cause, time_ns in launch.breakdown.items():
+                total[cause] += time_ns
+        return dict(sorted(total.items(), key=lambda item: -item[1]))
+
+
+def simulate(
+    launches: Sequence[Launch],
+    topology: Topology,
+    *,
+    warm: bool = False,
+    keep_log: bool = False,
+    data: bool = False,
+) -> Simulation:
+    """With `data` every group and every iteration runs and is logged, ready for a replay."""
+    for launch in launches:
+        require_launchable(launch, topology)
+    buffers = {
+        arg.storage.name: arg.storage.bytes
+        for launch in launches
+        for arg in launch.args
+        if isinstance(arg, Tile)
+    }
+    working_set = sum(buffers.values())
+    if working_set > topology.hbm.bytes:
+        raise InputError(
+            f"the buffers take {units.size(working_set)}; the device has "
+            f"{units.size(topology.hbm.bytes)}.",
+            "Use a smaller size.",
+        )
+    fits = working_set <= topology.infinity_cache.bytes
+    cached = set(buffers) if warm and fits else set()
+    device = _Device(topology, warm, keep_log or data, data)
+    times = []
+    for launch in launches:
+        time, touched = device.run(launch, cached)
+        times.append(time)
+        if fits:
+            cached |= touched
+    return Simulation(tuple(times), tuple(device.log), data)
+
+
+class _Device:
+    def __init__(self, topology: Topology, warm: bool, keep_log: bool, complete: bool) -> None:
+        self._topology, self._warm = topology, warm
+        self._keep_log, self._complete = keep_log, complete
+        self._budget = Budget(
+            "Look for an endless loop, or set smaller sizes under `check`."
+            if complete
+            else "Look for an endless loop, and write long loops with ctx.range."
+        )
+        self._launches, self._now_ns = 0, 0.0
+        self.log: list[Entry] = []
+
+    def run(self, launch: Launch, cached: Collection[str]) -> tuple[LaunchTime, set[str]]:
+        """The kernel ends when the CU with the most groups does. Also gives the buffers used."""
+        topology, unit = self._topology, self._topology.compute_unit
+        most = -(-launch.groups // topology.compute_units)
+        traces = self._traces(launch, most)
+        resident = min(most, resident_groups(launch, traces, topology))
+        traffic = find_traffic(traces, launch.groups, resident, cached, self._warm, topology)
+        pricing = Pricing(topology, launch, traffic, most / launch.groups)
+        groups = [
+            Group(trace.group, pricing.steps(trace, past_l1))
+            for trace, past_l1 in zip(traces, traffic.past_l1, strict=True)
+        ]
+        self._now_ns += topology.launch_ns
+        if self._complete:
+            dealt = range(min(topology.compute_units, len(groups)))
+            runs = [self._run(groups[cu :: topology.compute_units], resident) for cu in dealt]
+            run = max(runs, key=lambda each: each.cycles)
+            cycles, busy = run.cycles, run.busy
+        else:
+            run, cycles, busy = self._extrapolate(groups, most, resident)
+        breakdown = {
+            cause: part / topology.cycles_per_ns
+            for cause, part in _attribute(cycles, busy, run.spent).items()
+        }
+        time_ns = cycles / topology.cycles_per_ns
+        self._launches, self._now_ns = self._launches + 1, self._now_ns + time_ns
+        total_ns = time_ns + topology.launch_ns
+        return LaunchTime(
+            launch,
+            total_ns,
+            {LAUNCH: topology.launch_ns, **breakdown},
+            {name: part / topology.cycles_per_ns / total_ns for name, part in busy.items()},
+            resident,
+            resident * launch.waves(topology) / (unit.simds * unit.waves_per_simd),
+            len(traces),
+        ), traffic.buffers
+
+    def _traces(self, launch: Launch, most: int) -> list[Trace]:
+        sample = range(min(most, SAMPLED_GROUPS))
+        spread = [(index * _GOLDEN % 2**64 * launch.groups) >> 64 for index in sample]
+        traces, enough = [], self._budget.commands + SAMPLED_COMMANDS
+        for group in range(launch.groups) if self._complete else spread:
+            trace = Trace(group, self._topology, self._budget, self._complete)
+            self._budget.spend()
+            launch.program(Context(launch, trace))
+            traces.append(trace)
+            if not self._complete and self._budget.commands > enough:
+                break
+        if not any(trace.commands for trace in traces):
+            raise InputError(
+                f"the model of {launch.kernel} emits no command.",
+                "Write a plain function that calls ctx.load, ctx.store and the like.",
+            )
+        return traces
+
+    def _extrapolate(
+        self, groups: Sequence[Group], most: int, resident: int
+    ) -> tuple[ComputeUnitRun, float, dict[str, float]]:
+        """Two runs with the same start and the same tail differ only by steady-state rounds."""
+
+        def first(count: int) -> list[Group]:
+            return [Group(turn, groups[turn % len(groups)].steps) for turn in range(count)]
+
+        steady = SETTLING_ROUNDS * resident
+        count = min(most, 2 * steady + most % resident)
+        run = self._run(first(count), resident)
+        if count == most:
+            return run, run.cycles, run.busy
+        shorter = self._run(first(count - steady), resident, is_logged=False)
+        cycles = run.cycles + max(0.0, run.cycles - shorter.cycles) * (most - count) / steady
+        busy = {name: part * most / count for name, part in run.busy.items()}
+        return run, max([cycles, *busy.values()]), busy
+
+    def _run(
+        self, groups: Sequence[Group], resident: int, is_logged: bool = True
+    ) -> ComputeUnitRun:
+        rate, start = self._topology.cycles_per_ns, self._topology.compute_unit.group_start_cycles
+        run = ComputeUnitRun(groups, resident, start, self._keep_log and is_logged)
+        self.log += [
+            Entry(
+                self._launches,
+                ran.group,
+                self._now_ns + ran.start / rate,
+                self._now_ns + ran.end / rate,
+                ran.component,
+                ran.step.command,
+                ran.step.weight,
+                ran.step.in_composite,
+            )
+            for ran in run.log
+        ]
+        return run
+
+
+def _attribute(
+    cycles: float, busy: Mapping[str, float], spent: Mapping[str, float]
+) -> dict[str, float]:
+    """The busiest component gets its busy time; the rest goes to what else held the groups up."""
+    busiest = max(busy, key=busy.__getitem__, default="")
+    others = {cause: part for cause, part in spent.items() if part and cause != busiest}
+    if not others:
+        return {busiest: cycles} if busiest else {}
+    idle = cycles - busy.get(busiest, 0.0)
+    parts = {cause: idle * part / sum(others.values()) for cause, part in others.items()}
+    return {cause: part for cause, part in {busiest: cycles - idle, **parts}.items() if part > 0}
