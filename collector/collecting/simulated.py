@@ -1,78 +1,171 @@
 """The back end for a machine with no GPU. Its files never pose as a profiler's."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
 
-from collector.analysis.roofline import Work, datasheet_roofs
 from collector.collecting import recording
+from collector.collecting.cpu_check import Verdict, check_benchmarks
+from collector.collecting.cpu_runs import Executor
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.privacy import Scrubber
-from collector.model.errors import InputError
-from collector.model.hardware import Device
-from collector.model.manifest import SIMULATED, VariantRecord
+from collector.collecting.simulated_estimates import Estimate, Estimator, compact_log, has_models
+from collector.collecting.simulating import check_plans, is_small, project_topology
+from collector.model import protocol
+from collector.model.errors import ToolError
+from collector.model.manifest import SIMULATED, Manifest, VariantRecord, Verification
 from collector.model.plan import Plan
 from collector.model.version import __version__
+from collector.simulator.identity import simulator_digest, source_digest, topology_digest
 from collector.store import benchmarks
-from collector.store.drafts import draft_run
+from collector.store.drafts import Draft, draft_run
 from collector.store.project import Project
 from collector.store.runs import Run, intact_runs
+
+WAVEFRONT = 64
 
 
 class SimulatedBackend:
     def __init__(self, project: Project, options: RunOptions, progress: Progress) -> None:
         self.project, self.options, self.progress = project, options, progress
-        key = project.settings.device
-        self.hardware = project.settings.table[key]
-        self.device = Device(key=key, name=self.hardware.name, basis="modelled")
+        self.estimator = Estimator(project.settings, project_topology(project), options.cache)
 
     def describe(self, plan: Plan) -> list[str]:
-        return [f"# {plan.definition.name} would be simulated; no command is run"]
+        how = "simulated" if has_models(plan) else "estimated from the roofline"
+        return [f"# {plan.definition.name} would be {how}; nothing is run on a GPU"]
 
     def stored(self, plan: Plan, resuming: bool) -> list[Run]:
         """A simulation is deterministic, so an unchanged benchmark needs no second run."""
-        wanted = (SIMULATED, self.device, dict(plan.params), self.options.series)
-        same = [
-            run
-            for run in intact_runs(self.project, plan.definition.name)
-            if (
-                run.manifest.data_source,
-                run.manifest.device,
-                run.manifest.params,
-                run.manifest.series,
-            )
-            == wanted
-        ]
+        device, options = self.estimator.device(plan), self.options
+        wanted = (SIMULATED, device, dict(plan.params), options.cache, options.series)
+
+        def series(manifest: Manifest) -> tuple[object, ...]:
+            label, params = manifest.data_source, manifest.params
+            return label, manifest.device, params, manifest.cache, manifest.series
+
+        runs = intact_runs(self.project, plan.definition.name)
+        newest = [run for run in runs if series(run.manifest) == wanted][-1:]
         return [
             run
-            for run in same[-1:]
+            for run in newest
             if run.manifest.definition == benchmarks.fingerprint(plan.definition)
+            and self._inputs(plan).items() <= run.manifest.tools.items()
         ]
 
     def prepare(self, plans: Sequence[Plan]) -> None:
         pass
 
     def collect(self, plan: Plan, resuming: bool) -> Iterator[Run]:
-        work = Work(plan.bytes, plan.flops, plan.benchmark.precision)
-        time_ns = datasheet_roofs(self.hardware, work.precision).least_time_ns(work)
-        if time_ns is None:
-            raise InputError(
-                f"{plan.definition.file} gives nothing to simulate from.",
-                "Give it `bytes` or `flops`, or measure it on a GPU.",
-            )
-        scrub = Scrubber(self.project.root)
+        name, scrub = plan.definition.name, Scrubber(self.project.root)
+        self.progress.step(f"simulating {name}")
+        # The models go first: their errors come at once, and a compiler takes seconds.
+        estimates = [self.estimator.estimate(plan, variant) for variant in plan.variants]
+        checks = self._check_on_cpu(plan)
+        estimates = [e.checked(checks.get(e.variant.name)) for e in estimates]
+        if has_models(plan):
+            for variant in (variant for variant in plan.variants if not variant.spec.model):
+                self.progress.warn(f"{name}/{variant.name} has no `model`, so it gets no figure.")
         with draft_run(self.project) as draft:
             recording.store_definition(draft, plan, scrub, every_file=True)
-            estimate = {"data_source": SIMULATED, "method": "roofline", "time_ns": time_ns}
-            path = draft.add_bytes("raw/roofline.simulated.json", json.dumps(estimate).encode())
+            if has_models(plan):
+                topology = self.estimator.topology.model_dump()
+                draft.add_bytes("raw/topology.simulated.json", _encoded(topology))
+            variants = [self._record(draft, plan, estimate, scrub) for estimate in estimates]
             run = draft.publish(
                 **scrub(recording.plan_fields(plan, self.options.note)),
                 data_source=SIMULATED,
                 series=self.options.series,
-                device=self.device,
+                device=self.estimator.device(plan),
                 cache=self.options.cache,
-                has_baseline=False,
-                variants=[VariantRecord(name="roofline", kind="roofline", estimate=path)],
+                # A roofline is the same for every variant, so it can give no speedup.
+                has_baseline=plan.variants[0].spec.model is not None,
+                variants=variants,
                 definition=benchmarks.fingerprint(plan.definition),
-                tools={"kernel-evidence": __version__},
+                tools={"kernel-evidence": __version__, **self._inputs(plan)},
             )
         yield run
+
+    def _inputs(self, plan: Plan) -> dict[str, str]:
+        """What decides the figures, besides the benchmark's own named files."""
+        if not has_models(plan):
+            hardware = self.project.settings.table[self.project.settings.device]
+            peak = hardware.peak_gflops.get(plan.benchmark.precision)
+            return {"roofline": f"{hardware.bandwidth_gbps} GB/s, {peak} GFLOP/s"}
+        # A model may import its neighbours.
+        python = (file for file in plan.definition.folder.glob("*.py") if file.is_file())
+        return {
+            "simulator": simulator_digest(),
+            "topology": topology_digest(self.estimator.topology),
+            "models": source_digest(python),
+        }
+
+    @cached_property
+    def _executor(self) -> Executor | None:
+        try:
+            return Executor(self.project.scratch("builds"), protocol.CPU_TIMEOUT_S)
+        except ToolError as error:
+            self.progress.warn(f"{error.cause} The kernels' own source is not checked.")
+            return None
+
+    def _check_on_cpu(self, plan: Plan) -> dict[str, Verification]:
+        """By variant. One that cannot be judged has no verification."""
+        name, sizes = plan.definition.name, check_plans(plan)
+        if not plan.benchmark.has_sources or self._executor is None:
+            return {}
+        if not all(map(is_small, sizes)):
+            self.progress.warn(f"{name} is not checked on the CPU: set small sizes under `check`.")
+            return {}
+        self.progress.step(f"checking {name} on the CPU")
+        checks = {}
+        for checked in check_benchmarks(self._executor, [sizes], WAVEFRONT):
+            variant, verdict = checked.variant.name, checked.verdict
+            if verdict.status == "cannot_judge":
+                self.progress.warn(f"{name}/{variant} cannot be judged: {verdict.message}")
+            else:
+                checks[variant] = _verification(verdict)
+        return checks
+
+    def _record(
+        self, draft: Draft, plan: Plan, estimate: Estimate, scrub: Scrubber
+    ) -> VariantRecord:
+        spec, folder, path = estimate.variant.spec, plan.definition.folder, None
+        if estimate.time_ns is not None:
+            work = {"params": dict(plan.params), "bytes": plan.bytes, "flops": plan.flops}
+            inputs = {**work, "cache": self.options.cache, **self._inputs(plan)}
+            document = scrub({**estimate.as_json(), "inputs": inputs})
+            path = draft.add_bytes(f"raw/{spec.name}/estimate.simulated.json", _encoded(document))
+        if estimate.simulation:
+            log = compact_log(estimate.simulation).encode()
+            draft.add_bytes(f"raw/{spec.name}/op_log.simulated.json", log)
+        named = {"cuda" if spec.is_cuda else "compiled": spec.source, "model": spec.model_file}
+        sources = {
+            role: recording.definition_path(plan, Path(os.path.normpath(folder / file)))
+            for role, file in named.items()
+            if file
+        }
+        verifications = [check.model_dump() for check in estimate.verifications]
+        return VariantRecord(
+            **scrub({"notes": spec.notes, "verifications": verifications}),
+            name=spec.name,
+            kind=estimate.method,
+            expect=spec.expect,
+            estimate=path,
+            # A source that is too large to keep has only its hash.
+            sources={role: stored for role, stored in sources.items() if stored in draft.files},
+        )
+
+
+def _verification(verdict: Verdict) -> Verification:
+    return Verification(
+        stage="cpu",
+        method="reference",
+        seed=protocol.SEEDS["before"],
+        tensors=verdict.tensors,
+        problems=(verdict.message,) if verdict.status == "fail" else (),
+    )
+
+
+def _encoded(document: object) -> bytes:
+    return (json.dumps(document, indent=1) + "\n").encode()
