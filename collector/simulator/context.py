@@ -25,7 +25,7 @@ from collector.simulator.traces import Launch, Trace
 
 # A longer ctx.range is timed from this many iterations: the floats in a cache line.
 SAMPLED_ITERATIONS = 32
-MAX_CYCLES = 1e15
+MAX_COUNT = 1e15
 
 Operand = Tile | float
 Epilogue = Sequence[str | Sequence[str | Operand]]
@@ -53,6 +53,8 @@ class Context:
             return
         first = (len(steps) // SAMPLED_ITERATIONS - 1) // 2 * SAMPLED_ITERATIONS
         outer, emitted = trace.weight, len(trace.commands)
+        if outer * len(steps) > MAX_COUNT:
+            raise InputError(f"a loop runs more than {MAX_COUNT:g} times.", "Check its bounds.")
         trace.weight = outer * len(steps) / SAMPLED_ITERATIONS
         try:
             yield from steps[first : first + SAMPLED_ITERATIONS]
@@ -98,8 +100,8 @@ class Context:
     def copy(self, source: Tile, out: Tile | None = None, per_thread: int | None = None) -> Tile:
         """Between registers and LDS. `per_thread` counts accesses that overlap or conflict."""
         _require_local("copy", source)
-        if per_thread is not None and operator.index(per_thread) < 1:
-            raise InputError(f"per_thread is {per_thread}.", "Give a count of at least 1.")
+        if per_thread is not None and not 1 <= operator.index(per_thread) <= MAX_COUNT:
+            raise InputError("per_thread is out of range.", f"Give 1 to {MAX_COUNT:g}.")
         fields = {} if per_thread is None else {"per_thread": per_thread}
         output = self._output("copy", out, source.dtype, source.shape)
         return self._emit(Operation("copy", (source,), output, fields))
@@ -174,8 +176,8 @@ class Context:
 
     def cycles(self, count: float) -> None:
         """Time that the program spends on something that has no command."""
-        if not 0 <= count <= MAX_CYCLES:
-            raise InputError(f"cycles({count}) is out of range.", f"Give 0 to {MAX_CYCLES:g}.")
+        if not 0 <= count <= MAX_COUNT:
+            raise InputError(f"cycles({count}) is out of range.", f"Give 0 to {MAX_COUNT:g}.")
         self._trace.append(Cycles(float(count)))
 
     def _emit(self, operation: Operation) -> Tile:

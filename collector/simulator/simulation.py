@@ -18,8 +18,10 @@ from collector.simulator.traces import Budget, Launch, Trace, require_launchable
 LAUNCH = "launch"
 # A launch's sample ends at whichever comes first.
 SAMPLED_GROUPS, SAMPLED_COMMANDS = 16, 10_000
-# Rounds of resident groups: so many to reach a steady state, and as many again to time it.
-SETTLING_ROUNDS = 2
+# So many rounds of resident groups reach a steady state, and as many again time it. Short
+# programs get more rounds, because their groups take long to drift out of step.
+SETTLING_ROUNDS, SETTLING_STEPS = 2, 1_000
+MAX_STEPS = 500_000
 # The golden ratio, in 64 bits: its multiples never fall into step with a row of the grid.
 _GOLDEN = 0x9E3779B97F4A7C15
 
@@ -168,8 +170,13 @@ class _Device:
         def first(count: int) -> list[Group]:
             return [Group(turn, groups[turn % len(groups)].steps) for turn in range(count)]
 
-        steady = SETTLING_ROUNDS * resident
+        longest = max(len(group.steps) for group in groups)
+        steady = resident * max(SETTLING_ROUNDS, SETTLING_STEPS // (resident * longest))
         count = min(most, 2 * steady + most % resident)
+        if count * longest > MAX_STEPS:
+            raise InputError(
+                f"a group of {longest:,} commands is too long to time.", self._budget.remedy
+            )
         run = self._run(first(count), resident)
         if count == most:
             return run, run.cycles, run.busy
