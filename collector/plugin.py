@@ -20,7 +20,9 @@ from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
 
 class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
     def on_config(self, config: MkDocsConfig) -> None:
-        self._project = Project(Path(config.config_file_path or ".").resolve().parent, Path(config.docs_dir))
+        self._project = Project(
+            Path(config.config_file_path or ".").resolve().parent, Path(config.docs_dir)
+        )
         config.extra_css.append(publishing.STYLESHEET)
         config.extra_javascript.extend(publishing.SCRIPTS)
 
@@ -33,7 +35,9 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
 
     def on_files(self, files: Files, config: MkDocsConfig) -> Files:
         own = Files(file for file in files if not file.src_uri.startswith(f"{RUNS_FOLDER}/"))
-        own_pages = [file.src_uri for file in own.documentation_pages(inclusion=InclusionLevel.is_in_nav)]
+        own_pages = [
+            file.src_uri for file in own.documentation_pages(inclusion=InclusionLevel.is_in_nav)
+        ]
         self._layout = routes.Layout(
             prefix=publishing.choose_prefix(file.src_uri for file in own.documentation_pages()),
             index="" if config.use_directory_urls else "index.html",
@@ -44,7 +48,9 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         top = {self._layout.prefix + folder for folder in routes.TOP_PAGES}
         for page in pages(self._catalogue, self._layout):
             if page.path in own.src_uris:
-                raise PluginError(f"kernel-evidence writes {page.path}; rename your page of that name.")
+                raise PluginError(
+                    f"kernel-evidence writes {page.path}; rename your page of that name."
+                )
             # Material renders the navigation on every page, so a page for each kernel stays out.
             inclusion = InclusionLevel.INCLUDED if page.folder in top else InclusionLevel.NOT_IN_NAV
             content = page.markdown(with_html=False)
@@ -53,9 +59,14 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         config.nav = self._navigation(config.nav or nest_paths(own_pages))  # type: ignore[no-untyped-call]
         return own
 
-    def on_page_markdown(self, markdown: str, page: MkDocsPage, config: MkDocsConfig, files: Files) -> str:
+    def on_page_markdown(
+        self, markdown: str, page: MkDocsPage, config: MkDocsConfig, files: Files
+    ) -> str:
         if ours := self._pages.get(page.file.src_uri):
-            has_tabs = "navigation.tabs" in (config.theme.get("features") or ()) and not self._layout.prefix
+            has_tabs = (
+                "navigation.tabs" in (config.theme.get("features") or ())
+                and not self._layout.prefix
+            )
             page.meta["title"] = ours.title
             page.meta["hide"] = [part for part in ours.hidden if has_tabs or part != "navigation"]
         return markdown

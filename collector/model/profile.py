@@ -1,6 +1,6 @@
 """What one profiled process did, whichever tool recorded it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,7 +48,7 @@ class LaunchGroup:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class KernelProfile:
-    """One kernel. A stats file gives totals and no `groups`; `counters` are means a launch."""
+    """A stats file gives totals and no `groups`. `readings` has one value a dispatch."""
 
     name: str
     calls: int
@@ -57,7 +57,12 @@ class KernelProfile:
     max_ns: int | None = None
     stddev_ns: float | None = None
     groups: tuple[LaunchGroup, ...] = ()
-    counters: Mapping[str, float] = field(default_factory=dict)
+    readings: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @property
+    def counters(self) -> dict[str, float]:
+        """Each counter's mean over the dispatches."""
+        return {name: sum(values) / len(values) for name, values in self.readings.items()}
 
     def durations(self) -> Nanoseconds:
         """Every launch, in the order they started."""
@@ -88,7 +93,7 @@ class Profile:
 
     @property
     def has_counters(self) -> bool:
-        return any(kernel.counters for kernel in self.kernels.values())
+        return any(kernel.readings for kernel in self.kernels.values())
 
     def groups(self) -> list[LaunchGroup]:
         return [group for kernel in self.kernels.values() for group in kernel.groups]

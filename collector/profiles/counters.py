@@ -14,7 +14,7 @@ _COUNTER = re.compile(
 
 
 class CounterTally:
-    """Sums a counter's instances within a dispatch, then averages over dispatches and passes."""
+    """Sums a counter's instances within each dispatch."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -27,31 +27,30 @@ class CounterTally:
             if _COUNTER.fullmatch(heading.strip()) and table.columns[canonical(heading)] == index
         ]
         self.is_active = self._is_long or bool(self._wide)
-        self._sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        self._readings: dict[tuple[str, str], int] = defaultdict(int)
+        self._values: dict[str, dict[str, dict[object, float]]] = defaultdict(dict)
         self._seen: set[tuple[str, ...]] = set()
 
     def add(self, line: int, row: Row, kernel: str) -> bool:
         """Whether this row is the first of its dispatch."""
-        table = self._table
+        table, counters = self._table, self._values[kernel]
         if not self._is_long:
             for index, counter in self._wide:
                 if row[index].strip():
-                    self._sums[kernel][counter] += self._value(line, counter, row[index])
-                    self._readings[kernel, counter] += 1
+                    counters.setdefault(counter, {})[line] = self._value(line, counter, row[index])
             return True
         counter = table.cell(row, "countername")
         dispatch = (kernel, table.cell(row, "dispatch"), table.cell(row, "gpu"))
-        reading = (*dispatch, counter, table.cell(row, "start"))
-        self._sums[kernel][counter] += self._value(line, counter, table.cell(row, "countervalue"))
-        self._readings[kernel, counter] += reading not in self._seen
+        # A dispatch that was run again in another pass has another start.
+        values, key = counters.setdefault(counter, {}), (*dispatch[1:], table.cell(row, "start"))
+        values[key] = values.get(key, 0) + self._value(
+            line, counter, table.cell(row, "countervalue")
+        )
         is_first = dispatch not in self._seen
-        self._seen.update((dispatch, reading))
+        self._seen.add(dispatch)
         return is_first
 
-    def means(self, kernel: str) -> dict[str, float]:
-        sums = self._sums.get(kernel, {})
-        return {counter: total / self._readings[kernel, counter] for counter, total in sums.items()}
+    def readings(self, kernel: str) -> dict[str, list[float]]:
+        return {name: list(values.values()) for name, values in self._values[kernel].items()}
 
     def _value(self, line: int, counter: str, text: str) -> float:
         value = self._table.decimal(text)

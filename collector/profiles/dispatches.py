@@ -90,7 +90,7 @@ class DispatchReader:
             self._check_rounding([g for kernel in kernels.values() for g in kernel.groups])
         return Profile(
             source,
-            "counters" if any(kernel.counters for kernel in kernels.values()) else "trace",
+            "counters" if any(kernel.readings for kernel in kernels.values()) else "trace",
             self.generation,
             kernels,
             has_times=self.has_times,
@@ -109,7 +109,7 @@ class DispatchReader:
             calls=sum(len(group.durations) for group in groups),
             total_ns=sum(int(group.durations.sum()) for group in groups),
             groups=groups,
-            counters=self.counters.means(name),
+            readings=self.counters.readings(name),
         )
 
     def _times(self, line: int, row: Row) -> tuple[int, int]:

@@ -31,11 +31,11 @@ def kernel_rows(profile: Profile) -> bytes:
 
 
 def counter_rows(profile: Profile) -> bytes:
-    """One row for each kernel and counter, holding its mean over the launches."""
     rows = [
         [index, kernel.name, counter, repr(value)]
-        for index, kernel in enumerate(profile.kernels.values(), 1)
-        for counter, value in kernel.counters.items()
+        for kernel in profile.kernels.values()
+        for counter, values in kernel.readings.items()
+        for index, value in enumerate(values, 1)
     ]
     return _csv(["Dispatch_Id", "Kernel_Name", "Counter_Name", "Counter_Value"], rows)
 

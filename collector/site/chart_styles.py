@@ -35,7 +35,9 @@ def colour(label: str) -> str:
 def bar_marker(label: str, fill: str | None = None) -> Figure:
     own, pattern, _ = _STYLES[label_kind(label)]
     marker: Figure = {"color": fill or own, "line": {"color": fill or own, "width": 1.5}}
-    return marker | ({"pattern": {"shape": pattern, "solidity": 0.35, "size": 7}} if pattern else {})
+    return marker | (
+        {"pattern": {"shape": pattern, "solidity": 0.35, "size": 7}} if pattern else {}
+    )
 
 
 def point_marker(label: str, size: int = 10) -> Figure:

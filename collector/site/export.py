@@ -24,7 +24,9 @@ def export_site(catalogue: Catalogue, folder: Path) -> None:
     layout = routes.Layout("", "index.html", config.get("site_url"), config["site_name"])
     docs = folder / "docs"
     docs.mkdir(parents=True)
-    (folder / EXPORT_MARK).write_text("Written by `collect export`, which replaces docs/ and mkdocs.yml.\n")
+    (folder / EXPORT_MARK).write_text(
+        "Written by `collect export`, which replaces docs/ and mkdocs.yml.\n"
+    )
     for page in pages(catalogue, layout):
         (docs / page.folder).mkdir(parents=True, exist_ok=True)
         front = f"---\ntitle: {json.dumps(page.title)}\nhide: {json.dumps(page.hidden)}\n---\n\n"
@@ -41,8 +43,12 @@ def export_site(catalogue: Catalogue, folder: Path) -> None:
 
 def _clear(catalogue: Catalogue, folder: Path) -> None:
     if folder.is_relative_to(catalogue.project.docs.resolve()):
-        raise InputError(f"{folder} is inside the project's docs.", "Export to a folder outside them.")
+        raise InputError(
+            f"{folder} is inside the project's docs.", "Export to a folder outside them."
+        )
     if (folder / EXPORT_MARK).is_file():
         shutil.rmtree(folder / "docs", ignore_errors=True)
     elif folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty, and is not an earlier export.", "Name a new folder.")
+        raise InputError(
+            f"{folder} is not empty, and is not an earlier export.", "Name a new folder."
+        )

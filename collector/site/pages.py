@@ -12,10 +12,10 @@ from collector.analysis.roofline import Roofs
 from collector.evidence.catalogue import Catalogue
 from collector.model.manifest import SIMULATED
 from collector.site import project_charts, series_charts, series_view
+from collector.site.headline import headline
 from collector.site.routes import TOP_PAGES, Layout, Links, series_folder
 from collector.site.source_diffs import source_diffs
 from collector.site.templates import render
-from collector.site.wording import headline
 
 RECENT_RUNS = 100
 _SECTION = re.compile(r"<!--section:(.*?)-->")
@@ -58,7 +58,11 @@ def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
         # On one line, so that no Markdown extension can find anything to act on.
         first, *rest = _SECTION.split(" ".join(html.split("\n")))
         parts = zip(["", *rest[::2]], [first, *rest[1::2]], strict=True)
-        return Page(layout.prefix + folder, title, tuple((h, f'<div class="ke">{body}</div>') for h, body in parts))
+        return Page(
+            layout.prefix + folder,
+            title,
+            tuple((h, f'<div class="ke">{body}</div>') for h, body in parts),
+        )
 
     ranked = sorted(catalogue.series, key=lambda series: label_rank(series.newest))
     for folder, title in TOP_PAGES.items():
@@ -98,14 +102,18 @@ def _roofline(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
     for series in ranked:
         result = series.newest
         if result.rates.gflops and result.workload_class:
-            groups.setdefault((result.manifest.device.key, result.work.precision), []).append(series)
+            groups.setdefault((result.manifest.device.key, result.work.precision), []).append(
+                series
+            )
     rooflines = []
     for (device, precision), group in groups.items():
         results = [series.newest for series in group]
         # The FMA ceiling is measured in fp32, and says nothing of other precisions.
         measured = catalogue.measured_roofs(device) if precision == "fp32" else Roofs()
         chart = project_charts.roofline(results, results[0].roofs, measured)
-        rooflines.append({"series": group, "first": results[0], "measured": measured, "chart": chart})
+        rooflines.append(
+            {"series": group, "first": results[0], "measured": measured, "chart": chart}
+        )
     return {"rooflines": rooflines}
 
 
@@ -133,7 +141,9 @@ def _methodology(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
         "repeats": sorted({len(v.processes) for m in collected for v in m.variants if v.processes}),
         "tools": sorted({tool for manifest in collected for tool in manifest.tools.items()}),
         "points": points,
-        "median_error": (errors[len(errors) // 2] + errors[~(len(errors) // 2)]) / 2 if errors else None,
+        "median_error": (errors[len(errors) // 2] + errors[~(len(errors) // 2)]) / 2
+        if errors
+        else None,
         "worst_error": max(errors, default=None),
     }
 
@@ -158,10 +168,15 @@ def _series(catalogue: Catalogue, series: Series) -> dict[str, Any]:
         "result": result,
         "manifest": manifest,
         "siblings": siblings,
-        "sweeps": [(key, group, series_charts.sweep(key, [s.newest for s in group])) for key, group in sweeps.items()],
+        "sweeps": [
+            (key, group, series_charts.sweep(key, [s.newest for s in group]))
+            for key, group in sweeps.items()
+        ],
         "times_chart": series_charts.variant_times(result),
         "launches_chart": series_charts.launch_times(result),
-        "bandwidth_chart": series_charts.bandwidths(result, catalogue.measured_roofs(manifest.device.key)),
+        "bandwidth_chart": series_charts.bandwidths(
+            result, catalogue.measured_roofs(manifest.device.key)
+        ),
         "history_chart": series_charts.history(series),
         "launch_rows": series_view.launch_rows(result),
         "diffs": source_diffs(result, project.runs / manifest.kernel / result.run),

@@ -17,7 +17,7 @@ MAX_ROWS = 40
 def speedups(results: Sequence[Result]) -> Figure | None:
     def bar(result: Result) -> tuple[float, str, tuple[float, float] | None] | None:
         found = result.comparison
-        return found and (found.speedup, units.ratio(found.speedup), found.interval)
+        return (found.speedup, units.ratio(found.speedup), found.interval) if found else None
 
     return _bars(results, bar, "Speedup over the baseline", style.roof_line(1, "no change"))
 
@@ -27,7 +27,9 @@ def bandwidth_shares(results: Sequence[Result]) -> Figure | None:
         share = share_of_peak(result)
         return (100 * share, units.percent(share), None) if share else None
 
-    return _bars(results, bar, "% of datasheet HBM bandwidth", style.roof_line(100, "datasheet peak"))
+    return _bars(
+        results, bar, "% of datasheet HBM bandwidth", style.roof_line(100, "datasheet peak")
+    )
 
 
 def roofline(results: Sequence[Result], datasheet: Roofs, measured: Roofs) -> Figure:
@@ -37,7 +39,10 @@ def roofline(results: Sequence[Result], datasheet: Roofs, measured: Roofs) -> Fi
     low, high = min(*intensities, ridge) / 4, max(*intensities, ridge) * 4
     data = [
         _roof(roofs, name, dash, low, high)
-        for roofs, name, dash in ((datasheet, "datasheet roof", "solid"), (measured, "measured roof", "dot"))
+        for roofs, name, dash in (
+            (datasheet, "datasheet roof", "solid"),
+            (measured, "measured roof", "dot"),
+        )
         if roofs.bandwidth_gbps and roofs.gflops
     ]
     for label, group in _by_label(results).items():
@@ -56,7 +61,12 @@ def roofline(results: Sequence[Result], datasheet: Roofs, measured: Roofs) -> Fi
                 "marker": style.point_marker(group[0].manifest.data_source),
             }
         )
-    x = axis("Arithmetic intensity, FLOP/byte", type="log", range=[math.log10(low), math.log10(high)], dtick=1)
+    x = axis(
+        "Arithmetic intensity, FLOP/byte",
+        type="log",
+        range=[math.log10(low), math.log10(high)],
+        dtick=1,
+    )
     return figure(data, 480, xaxis=x, yaxis=axis("GFLOP/s", type="log", dtick=1), showlegend=True)
 
 
@@ -117,13 +127,25 @@ def _bars(
         )
         ends += [(high, y, v[1]) for (_, high), y, v in zip(bounds, rows, values, strict=True)]
     # Figures stand past the interval's end, where a bar's own text would lie across it.
-    captions = [{"x": x, "y": y, "text": t, "xanchor": "left", "xshift": 4, "showarrow": False} for x, y, t in ends]
-    names = [f"{text(r.manifest.kernel, 22)}<br>{text(units.parameters(r.manifest.params), 22)}" for r in drawn]
+    captions = [
+        {"x": x, "y": y, "text": t, "xanchor": "left", "xshift": 4, "showarrow": False}
+        for x, y, t in ends
+    ]
+    names = [
+        f"{text(r.manifest.kernel, 22)}<br>{text(units.parameters(r.manifest.params), 22)}"
+        for r in drawn
+    ]
     return figure(
         data,
         130 + 42 * len(drawn) + 20 * len(data),
         xaxis=axis(title, range=[0, 1.25 * max(line["x0"], *(x for x, _, _ in ends))]),
-        yaxis=axis(tickvals=list(range(len(drawn))), ticktext=names, range=[len(drawn) - 0.5, -0.5], showgrid=False, zeroline=False),
+        yaxis=axis(
+            tickvals=list(range(len(drawn))),
+            ticktext=names,
+            range=[len(drawn) - 0.5, -0.5],
+            showgrid=False,
+            zeroline=False,
+        ),
         shapes=[line],
         annotations=captions,
         barmode="overlay",

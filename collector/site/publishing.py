@@ -27,7 +27,9 @@ def choose_prefix(own_pages: Iterable[str]) -> str:
 
 def write_files(catalogue: Catalogue, layout: routes.Layout, root: Path) -> None:
     assets = root / routes.ASSETS
-    shutil.copytree(SITE_SOURCES / "assets", assets, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(
+        SITE_SOURCES / "assets", assets, dirs_exist_ok=True, copy_function=shutil.copyfile
+    )
     shutil.copyfile(_plotly_script(), assets / "plotly.min.js")
     (root / routes.badge_path("any")).parent.mkdir(exist_ok=True)
     for path, text in takeaways(catalogue, layout):

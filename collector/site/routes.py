@@ -28,7 +28,9 @@ REPORT = "benchmark-report.json"
 REPORT_SCHEMA = "benchmark-report.schema.json"
 REPORT_CSV = "benchmark-report.csv"
 FEED = "benchmark-feed.xml"
-_INERT = re.compile(r"\.(csv|json|jsonl|gz|xz|txt|log|hip|cuh?|h|hpp|c|cc|cpp|py|toml|patch|ya?ml)$")
+_INERT = re.compile(
+    r"\.(csv|json|jsonl|gz|xz|txt|log|hip|cuh?|h|hpp|c|cc|cpp|py|toml|patch|ya?ml)$"
+)
 
 
 def published_path(kernel: str, run: str, path: str = MANIFEST_FILE) -> str:

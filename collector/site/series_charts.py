@@ -24,7 +24,10 @@ def variant_times(result: Result) -> Figure | None:
         _bar(variant, time / scale, time_text(variant), _fill(result, variant))
         for variant, time in zip(timed, times, strict=True)
     ]
-    x = axis(f"Time a launch, {unit} ({result.manifest.data_source})", range=[0, 1.3 * max(times) / scale])
+    x = axis(
+        f"Time a launch, {unit} ({result.manifest.data_source})",
+        range=[0, 1.3 * max(times) / scale],
+    )
     return figure(bars, 90 + 44 * len(bars), xaxis=x, yaxis=_rows(), showlegend=False)
 
 
@@ -35,7 +38,9 @@ def bandwidths(result: Result, measured: Roofs) -> Figure | None:
     peak = result.roofs.bandwidth_gbps
     roofs = [style.roof_line(peak, f"datasheet HBM, {units.bandwidth(peak)}")] if peak else []
     if ceiling := measured.bandwidth_gbps:
-        roofs.append(style.roof_line(ceiling, f"measured ceiling, {units.bandwidth(ceiling)}", "dot"))
+        roofs.append(
+            style.roof_line(ceiling, f"measured ceiling, {units.bandwidth(ceiling)}", "dot")
+        )
     bars = [
         _bar(v, rate, units.significant(rate, 4), style.NEUTRAL if v is result.baseline else None)
         for v, rate in rated
@@ -85,7 +90,9 @@ def launch_times(result: Result) -> Figure | None:
     data = boxes + [warm | {"x": warm_x, "y": warm_y}] * bool(warm_x)
     every = [x for trace in data for x in trace["x"]]
     is_wide = max(every) > _LOG_ABOVE * min(every)
-    x = axis(f"Launch time, {unit} ({result.manifest.data_source})", type="log" if is_wide else "linear")
+    x = axis(
+        f"Launch time, {unit} ({result.manifest.data_source})", type="log" if is_wide else "linear"
+    )
     return figure(data, 130 + 70 * len(boxes), xaxis=x, yaxis=_rows(), showlegend=bool(warm_x))
 
 
@@ -102,7 +109,9 @@ def history(series: Series) -> Figure | None:
         dash = {"code": "dash", "toolchain": "dot", "unknown": "solid"}.get(change.cause, "dashdot")
         shapes.append(style.roof_line(when, name, dash) | {"showlegend": name not in named})
         named.add(name)
-    return figure(data, 340, xaxis=axis(type="date"), yaxis=y, shapes=shapes[-100:], showlegend=True)
+    return figure(
+        data, 340, xaxis=axis(type="date"), yaxis=y, shapes=shapes[-100:], showlegend=True
+    )
 
 
 def sweep(parameter: str, results: Sequence[Result]) -> Figure:
@@ -113,7 +122,9 @@ def sweep(parameter: str, results: Sequence[Result]) -> Figure:
     return figure(data, 340, xaxis=x, yaxis=y | {"type": "log"}, showlegend=True)
 
 
-def _baseline_and_optimized(results: Sequence[Result], x: Sequence[object]) -> tuple[list[Figure], Figure]:
+def _baseline_and_optimized(
+    results: Sequence[Result], x: Sequence[object]
+) -> tuple[list[Figure], Figure]:
     label = results[-1].manifest.data_source
     scale, unit = units.time_unit(max(r.shown.time_ns or 0 for r in results if r.shown))
     data = []
@@ -121,10 +132,23 @@ def _baseline_and_optimized(results: Sequence[Result], x: Sequence[object]) -> t
         variants: list[VariantResult | None] = [getattr(result, name) for result in results]
         times = [v.time_ns if v and not v.record.is_wrong else None for v in variants]
         if any(times):
-            marker = style.point_marker(label, 6) | {"color": own, "line": {"color": own, "width": 1}}
+            marker = style.point_marker(label, 6) | {
+                "color": own,
+                "line": {"color": own, "width": 1},
+            }
             line = {"color": own, "dash": "dash" if name == "baseline" else "solid"}
             y = [time and float(f"{time / scale:.5g}") for time in times]
-            data.append({"type": "scatter", "mode": "lines+markers", "name": name, "x": list(x), "y": y, "marker": marker, "line": line})
+            data.append(
+                {
+                    "type": "scatter",
+                    "mode": "lines+markers",
+                    "name": name,
+                    "x": list(x),
+                    "y": y,
+                    "marker": marker,
+                    "line": line,
+                }
+            )
     return data, axis(f"Time, {unit} ({label})", rangemode="tozero")
 
 

@@ -38,7 +38,9 @@ def launch_rows(result: Result) -> list[LaunchRow]:
                     known.vgprs, known.accum_vgprs, known.sgprs,
                 )  # fmt: skip
             occupancy = theoretical_occupancy(shape, result.hardware)
-            rows.append(LaunchRow(variant.name, kernel, shape, block_count(shape), occupancy, known))
+            rows.append(
+                LaunchRow(variant.name, kernel, shape, block_count(shape), occupancy, known)
+            )
     return rows
 
 
@@ -71,11 +73,16 @@ def reproducing_commands(result: Result, docs: str) -> list[str]:
     if manifest.origin == "imported":
         folder = f"{docs}/{RUNS_FOLDER}/{manifest.kernel}/{result.run}"
         firsts = dict.fromkeys(v.processes[0].files[0] for v in manifest.variants if v.processes)
-        return ["collect verify", *(shlex.join(["collect", "summary", f"{folder}/{p}"]) for p in firsts)]
+        return [
+            "collect verify",
+            *(shlex.join(["collect", "summary", f"{folder}/{p}"]) for p in firsts),
+        ]
     if manifest.origin is None and manifest.data_source != SIMULATED:
         return []
     words = ["collect", "run", manifest.kernel]
-    words += [word for key, value in manifest.params.items() for word in ("--param", f"{key}={value}")]
+    words += [
+        word for key, value in manifest.params.items() for word in ("--param", f"{key}={value}")
+    ]
     words += ["--cache", "warm"] * (manifest.cache == "warm")
     words += ["--series", manifest.series] if manifest.series else []
     words += ["--counters"] * any(variant.counters for variant in result.variants)

@@ -27,7 +27,10 @@ _CHARACTER_WIDTH = 6.7
 
 def takeaways(catalogue: Catalogue, layout: routes.Layout) -> Iterator[tuple[str, str]]:
     report = build_report(catalogue)
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Report.model_json_schema()}
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **Report.model_json_schema(),
+    }
     yield routes.REPORT, report_formats.as_json(report)
     yield routes.REPORT_SCHEMA, json.dumps(schema, indent=2) + "\n"
     yield routes.REPORT_CSV, report_formats.as_csv(report)
@@ -67,11 +70,16 @@ def _feed(catalogue: Catalogue, layout: routes.Layout) -> str:
         manifest = result.manifest
         steps = [step for step in series.steps if step.after.run == result.run]
         is_regression = any((step.slowdown or 0) > 0 for step in steps)
-        label = ", ".join(filter(None, [manifest.data_source, *qualifiers(manifest), attribution(manifest)]))
+        label = ", ".join(
+            filter(None, [manifest.data_source, *qualifiers(manifest), attribution(manifest)])
+        )
+        subject = "Regression in " * is_regression + manifest.kernel
         return {
             "id": uuid.uuid5(namespace, f"{manifest.kernel}/{result.run}").urn,
-            "title": f"{'Regression in ' * is_regression}{manifest.kernel}: {_figure(result)} [{label}]",
-            "summary": " ".join([verdict_sentence(result), *(s.describe() for s in steps), manifest.notes or ""]),
+            "title": f"{subject}: {_figure(result)} [{label}]",
+            "summary": " ".join(
+                [verdict_sentence(result), *(s.describe() for s in steps), manifest.notes or ""]
+            ),
             "terms": [manifest.data_source, *["regression"] * is_regression],
             "updated": manifest.stored_at,
             "link": urljoin(base, links.series(series)),

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Material announces its end of life on every build; `collect export` is the way out.
+export NO_MKDOCS_2_WARNING := 1
+
+.PHONY: run site serve install test lint bench docs
+
+run: install ## Collect (on a GPU if there is one, else in the simulator), then build the site
+	$(BIN)/collect run
+	$(MAKE) site
+
+site: install
+	$(BIN)/mkdocs build --strict
+
+serve: install
+	$(BIN)/mkdocs serve
+
+test: install
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,82 @@
+import os
+
+import pytest
+
+from collector.toolchain import discovery, gpus
+from tests.standins.installation import Rocm
+from tests.support import tools
+from tests.support.driving import collect
+
+_MACHINE_VARIABLES = (
+    "ROCM_",
+    "ROCR_",
+    "HIP",
+    "ROCPROF_",
+    "CUDA_",
+    "GIT_AUTHOR",
+    "GIT_COMMITTER",
+    "SLURM_",
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*tools): skip where a system tool is missing")
+
+
+def pytest_runtest_setup(item):
+    for name in (name for mark in item.iter_markers("needs") for name in mark.args):
+        if not tools.find(name):
+            # In CI a skip would hide a broken install.
+            stop = pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip
+            stop(f"{name} is not installed; .ci/install-tools installs it")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_this_machine(tmp_path_factory):
+    """No test may depend on, or touch, this machine's ROCm, GPU or git settings."""
+    empty = tmp_path_factory.mktemp("machine")
+    (empty / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_MACHINE_VARIABLES)]:
+            patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", str(empty / "gitconfig"))
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("NO_MKDOCS_2_WARNING", "1")
+        patch.setenv("no_proxy", "127.0.0.1")
+        patch.setattr(discovery, "USUAL_PARENT", empty)
+        patch.setattr(gpus, "PCI_DEVICES", empty)
+        patch.chdir(empty)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """One folder for all workers, so that each thing is compiled once."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture
+def corpus():
+    if not tools.CORPUS.is_dir():
+        pytest.skip("the corpus of real profiles is absent; set KERNEL_EVIDENCE_CORPUS")
+    return tools.CORPUS
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    root = tmp_path / "project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+    collect("init")
+    return root
+
+
+@pytest.fixture
+def rocm(tmp_path, monkeypatch, shared_cache):
+    installation = Rocm(tmp_path / "rocm", shared_cache)
+    monkeypatch.setenv("ROCM_PATH", str(installation.root))
+    monkeypatch.setenv("STANDIN_ROOT", str(installation.root))
+    return installation

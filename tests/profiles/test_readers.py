@@ -1,0 +1,236 @@
+import csv
+import gzip
+import io
+import json
+import lzma
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from collector.model.errors import InputError
+from collector.profiles.reader import read_file
+from collector.profiles.recording import read_recording
+from tests.standins import formats
+from tests.support import profiles as write
+
+KERNELS = {"void k<int, 2>(float*, int)": [1201, 1303, 90_007], "other()": [4001]}
+TOTALS = {name: (len(times), sum(times)) for name, times in KERNELS.items()}
+DISPATCHES = write.dispatches(KERNELS, start=3_599_977_333_751_881)
+LAYOUTS = {
+    **{release: formats.trace_rows(DISPATCHES, release) for release in ("6.2", "6.4", "7.2")},
+    "stats": formats.stats_rows(DISPATCHES),
+    "legacy stats": formats.stats_rows(DISPATCHES, legacy=True),
+    "legacy": formats.legacy_rows(DISPATCHES),
+    "counters": formats.counter_rows(DISPATCHES, ["SQ_WAVES", "GPU_UTIL"], lambda *_: 1.5, "7.2"),
+}
+
+
+def totals(path):
+    return {
+        name: (kernel.calls, kernel.total_ns) for name, kernel in read_file(path).kernels.items()
+    }
+
+
+def as_text(rows, delimiter=",", **settings):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, **{"lineterminator": "\n", **settings}).writerows(rows)
+    return text.getvalue()
+
+
+def european(rows):
+    cells = [[str(c).replace(".", ",") if isinstance(c, float) else c for c in row] for row in rows]
+    return as_text(cells, ";").encode("cp1252")
+
+
+SAVED_AS = {
+    "plain": lambda rows: as_text(rows).encode(),
+    "gzip": lambda rows: gzip.compress(as_text(rows).encode()),
+    "xz": lambda rows: lzma.compress(as_text(rows).encode()),
+    "bom and crlf": lambda rows: as_text(rows, lineterminator="\r\n").encode("utf-8-sig"),
+    "cr": lambda rows: as_text(rows, lineterminator="\r").encode(),
+    "utf-16 tabs": lambda rows: as_text(rows, "\t").encode("utf-16"),
+    "utf-16 without a bom": lambda rows: as_text(rows).encode("utf-16-le"),
+    "semicolons": european,
+    "all quoted": lambda rows: as_text(rows, quoting=csv.QUOTE_ALL).encode(),
+    "letter case": lambda rows: as_text(
+        [[h.upper().replace("_", " ") for h in rows[0]], *rows[1:]]
+    ).encode(),
+    "title and blanks": lambda rows: as_text(
+        [["Résultats, lundi"], [], rows[0], [""] * 9, *rows[1:], []]
+    ).encode("cp1252"),
+    "empty columns": lambda rows: as_text([["", *row, "", ""] for row in rows]).encode(),
+    "no last newline": lambda rows: as_text(rows).rstrip().encode(),
+    "columns reversed": lambda rows: as_text([row[::-1] for row in rows]).encode(),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_totals_however_it_was_saved(tmp_path, layout):
+    for form, save in SAVED_AS.items():
+        (tmp_path / "any.name").write_bytes(save(LAYOUTS[layout]))
+        assert totals(tmp_path / "any.name") == TOTALS, form
+
+
+def test_a_database_plain_or_compressed(tmp_path):
+    formats.write_rocpd(tmp_path / "a.db", DISPATCHES, [formats.GPUS["mi325x"]], {})
+    (tmp_path / "b").write_bytes(gzip.compress((tmp_path / "a.db").read_bytes()))
+    assert totals(tmp_path / "a.db") == totals(tmp_path / "b") == TOTALS
+    assert read_recording(tmp_path / "b").gpu.pci_id == 0x74A5
+    (tmp_path / "c").write_bytes((tmp_path / "a.db").read_bytes()[:5000])
+    with pytest.raises(InputError, match="damaged"):
+        read_file(tmp_path / "c")
+
+
+def test_json_results(tmp_path):
+    size = {"x": 64, "y": 1, "z": 1}
+    info = {"agent_id": {"handle": 7}, "kernel_id": 3, "dispatch_id": 1, "grid_size": size}
+    info |= {"workgroup_size": size, "group_segment_size": 0, "private_segment_size": 0}
+    agent = {"id": {"handle": 7}, "type": 2, "logical_node_id": 2, "name": "gfx942"}
+    process = {
+        "agents": [agent | {"device_id": 0x74A1, "cu_count": 304}],
+        "kernel_symbols": [{"kernel_id": 3, "kernel_name": "_Z1kPf.kd"}],
+        "buffer_records": {
+            "kernel_dispatch": [{"start_timestamp": 5, "end_timestamp": 16, "dispatch_info": info}]
+        },
+    }
+    text = json.dumps({"rocprofiler-sdk-tool": [process]})
+    (tmp_path / "a").write_text(text)
+    assert totals(tmp_path / "a") == {"k(float*)": (1, 11)}
+    (tmp_path / "a").write_text(text[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read_file(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "_Z3sumPKfi",
+        "_Z3sumPKfi.kd",
+        "sum(float const*, int) [clone .kd]",
+        '"sum(float const*, int) (.kd)"',
+    ],
+)
+def test_names_are_demangled_and_lose_their_suffix(tmp_path, raw):
+    assert list(totals(write.write_stats(tmp_path / "s", {raw: [5]}))) == ["sum(float const*, int)"]
+
+
+TRACE = "Kernel_Name,Start_Timestamp,End_Timestamp\nk,100,201\n"
+STATS = "Name,Calls,TotalDurationNs\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TRACE + "k,300", "line 3: the row is cut short"),
+        (TRACE + "k(a, b),300,400\n", "line 3: the row is ragged"),
+        (TRACE + '"k,300,400\n', "line 3: the row is cut short"),
+        (TRACE + "k,300,40", "line 3: .* impossible duration"),
+        (TRACE + "k,300,300\n", "impossible duration"),
+        (TRACE + "k,0,3599977333751881\n", "impossible duration"),
+        (TRACE + "k,8.1097E+14,8.1098E+14\n", "a spreadsheet rounded it"),
+        (TRACE + "k,300.5,400\n", "not a whole number"),
+        (TRACE + "k,-5,400\n", "out of range"),
+        (TRACE + f"k,1,{2**70}\n", "out of range"),
+        (TRACE + ",300,400\n", "no name"),
+        (TRACE[:42] + "k,1763021218530100000,1763021218530120000\n", "rounded to 10,000 ns"),
+        (TRACE[:42], "no rows"),
+        ("Kernel_Name,Start_Timestamp\nk,1\n", "no End_Timestamp column"),
+        (STATS + "k,5,379.467\n", "ambiguous"),
+        (STATS + "k,0,5\n", "impossible"),
+        (STATS + "k,5,500\nTotal,5,500\n", "sum of other rows"),
+        (STATS + "hipMemcpy,5,500\n", "not kernels"),
+        ("", "empty"),
+        ("hello\n", "not profiler output"),
+    ],
+)
+def test_what_cannot_be_trusted_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "f.csv").write_text(text)
+    with pytest.raises(InputError, match=cause) as raised:
+        read_file(tmp_path / "f.csv")
+    assert "f.csv" in raised.value.cause
+    assert raised.value.remedy
+
+
+@pytest.mark.parametrize("cell", ['"379,467"', "379 467", "379467.00", "3.79467E+05", " 379467 "])
+def test_whole_numbers_as_people_write_them(tmp_path, cell):
+    (tmp_path / "f.csv").write_text(f"{STATS}k,5,{cell}\n")
+    assert totals(tmp_path / "f.csv") == {"k": (5, 379467)}
+
+
+def test_oddities_that_leave_the_figures_usable_are_warnings(tmp_path):
+    (tmp_path / "f").write_text("Name,Calls,TotalDurationNs,AverageNs,Percentage\nk,5,500,900,60\n")
+    edited, missing = read_file(tmp_path / "f").warnings
+    assert ("edited" in edited, "rows are missing" in missing) == (True, True)
+    write.write_csv(
+        tmp_path / "f",
+        [TRACE.split()[0].split(",")]
+        + [["k", 10**15 + i * 10**6, 10**15 + i * 10**6 + 55550] for i in range(4)],
+    )
+    assert "rounded to 10 ns" in read_file(tmp_path / "f").warnings[0]
+
+
+def test_repeats_ranks_copies_and_counter_passes(tmp_path):
+    one = {"k()": [1001, 1001]}
+    write.write_trace(tmp_path / "a/1_kernel_trace.csv", one)
+    write.write_stats(tmp_path / "a/1_kernel_stats.csv", one)
+    write.write_trace(tmp_path / "a/2_kernel_trace.csv", {"k()": [1003, 1003]}, agent=3)
+    write.write_trace(tmp_path / "b/later.csv", one, start=5 * 10**12 + 1)
+    write.write_trace(tmp_path / "c/copy.csv", one)
+    counted = write.dispatches({"k()": [9001]}, start=7 * 10**12 + 1)
+    write.write_csv(
+        tmp_path / "pass_1/9_counter_collection.csv",
+        formats.counter_rows(counted, ["SQ_WAVES"], lambda *_: 4, "7.2"),
+    )
+    write.write_stats(tmp_path / "pass_1/9_kernel_stats.csv", {"k()": [9001]})
+    (tmp_path / "notes.txt").write_text("not a profile")
+    recording = read_recording(tmp_path)
+    assert [len(repeat) for repeat in recording.repeats] == [2, 1]
+    assert len(recording.counter_passes) == 1
+    assert "counted once" in recording.warnings[0]
+
+
+def test_a_damaged_file_in_a_folder_is_not_passed_over(tmp_path):
+    write.write_repeats(tmp_path, [1000, 1001])
+    (tmp_path / "1_kernel_trace.csv").write_text(TRACE + "k,3")
+    with pytest.raises(InputError, match=r"1_kernel_trace\.csv, line 3"):
+        read_recording(tmp_path)
+
+
+NAMES = st.text(st.sampled_from('abk<>(),*&:" ;|=µ'), min_size=1, max_size=30).map(
+    lambda text: f"k{text}k"
+)
+RUNS = st.dictionaries(
+    NAMES, st.lists(st.integers(1, 10**10), min_size=1, max_size=5), min_size=1, max_size=4
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(
+    RUNS,
+    st.sampled_from(["6.2", "6.4", "7.2"]),
+    st.sampled_from(sorted(SAVED_AS.keys() - {"semicolons", "title and blanks"})),
+    st.randoms(),
+)
+def test_any_trace_is_read_back_exactly_in_any_row_order(
+    tmp_path_factory, kernels, release, form, rng
+):
+    header, *rows = formats.trace_rows(write.dispatches(kernels), release)
+    rng.shuffle(rows)
+    path = tmp_path_factory.getbasetemp() / "property.csv"
+    path.write_bytes(SAVED_AS[form]([header, *rows]))
+    assert {name: k.durations().tolist() for name, k in read_file(path).kernels.items()} == kernels
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_file_cut_anywhere_never_gives_a_time_that_was_not_in_it(tmp_path, layout):
+    whole = as_text(LAYOUTS[layout]).encode()
+    possible = {(name, k, sum(times[:k])) for name, times in KERNELS.items() for k in (1, 2, 3)}
+    for length in random.Random(0).sample(range(len(whole)), 120):
+        (tmp_path / "f").write_bytes(whole[:length])
+        try:
+            found = totals(tmp_path / "f")
+        except InputError:
+            continue
+        assert {(name, *figures) for name, figures in found.items()} <= possible

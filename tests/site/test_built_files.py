@@ -1,0 +1,150 @@
+import csv
+import json
+import re
+from html.parser import HTMLParser
+from urllib.parse import unquote, urlsplit
+from xml.etree import ElementTree
+
+import jsonschema
+import plotly.graph_objects as go
+import pytest
+
+from tests.site.rich_project import HOSTILE
+from tests.support.driving import collect, mkdocs_build
+
+pytestmark = pytest.mark.needs("c++")
+ATOM = "{http://www.w3.org/2005/Atom}"
+
+
+@pytest.fixture
+def site(built):
+    return built / "www/team/evidence/rich"
+
+
+class Document(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.links, self.ids, self.text = set(), set(), ""
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        for name, value in attributes:
+            {"href": self.links, "src": self.links, "id": self.ids}.get(name, set()).add(value)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("name", ["rich", "own"])
+def test_no_link_is_broken_and_every_stored_file_can_be_reached(site, name):
+    root = site.with_name(name)
+    documents = {path: Document(path) for path in root.rglob("index.html")}
+    reached = set()
+    for path, document in documents.items():
+        for link in map(urlsplit, document.links):
+            if not link.scheme:
+                target = (path.parent / unquote(link.path)).resolve()
+                target = target / "index.html" if target.is_dir() else target
+                assert target.is_file(), (path, link)
+                assert not link.fragment or link.fragment in documents[target].ids, (path, link)
+                reached.add(target)
+    assert {path for path in (root / "benchmark_runs").rglob("*") if path.is_file()} <= reached
+
+
+def test_every_chart_is_a_valid_plotly_figure(site):
+    pattern = re.compile(r'</div><script type="application/json">(.*?)</script>')
+    charts = [
+        json.loads(text)
+        for path in site.rglob("*.html")
+        for text in pattern.findall(path.read_text())
+    ]
+    assert len(charts) > 20
+    for chart in charts:
+        assert go.Figure(chart).data
+
+
+def test_the_headline_rests_on_live_results_of_one_device(site):
+    text = Document(site / "index.html").text
+    assert "On the AMD Instinct MI300X, 4 of 5 optimized kernels are clearly faster" in text
+    results = json.loads((site / "benchmark-report.json").read_text())["kernels"]
+    live = [result["speedup"] for result in results if result["data_source"] == "mi300x_live"]
+    mean = (live[0] * live[1] * live[2] * live[3] * live[4]) ** (1 / 5)
+    assert f"{mean:.2f}×geometric mean" in text
+
+
+def test_a_page_has_the_sections_that_it_has_data_for(site):
+    def sections(kernel):
+        return set(
+            re.findall(r'<h2 id="([\w-]+)"', (site / "kernels" / kernel / "index.html").read_text())
+        )
+
+    assert sections("rumour") == {"variants", "findings", "bandwidth", "working", "runs"}
+    assert sections("reduction") >= {
+        "launch-times",
+        "verification",
+        "on-the-device",
+        "source",
+        "reproduce",
+    }
+    assert {"history", "sizes"} & sections("attention") == {"history"}
+    assert {"history", "sizes"} & sections("gemm") == {"sizes"}
+    text = Document(site / "kernels/reduction/index.html").text
+    for words in (
+        "CUDA → hipify's output",
+        "shuffle_32 is wrong, as expected",
+        "--param n=70001 --counters",
+    ):
+        assert words in text
+
+
+def test_the_report_fits_its_schema_and_its_csv(site):
+    report, schema = (
+        json.loads((site / f"benchmark-report{part}.json").read_text()) for part in ("", ".schema")
+    )
+    jsonschema.validate(report, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**report, "kernels": [{"kernel": "k"}]}, schema)
+    with (site / "benchmark-report.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [float(row["speedup"]) for row in rows] == [
+        result["speedup"] for result in report["results"]
+    ]
+    assert rows[0]["credit"] == f"'{HOSTILE}"
+
+
+def test_badges_carry_their_label_and_the_feed_its_regressions(site):
+    for kernel, words in (
+        ("rumour", "demo_artifact"),
+        ("gemm", "mi300x_live"),
+        ("__hostile__", "</script>"),
+    ):
+        badge = ElementTree.parse(site / f"badges/{kernel}.svg").getroot()
+        assert words in badge.findall("{*}text")[-1].text
+        assert badge.find(".//{*}script") is None
+    entries = ElementTree.parse(site / "benchmark-feed.xml").findall(f"{ATOM}entry")
+    titles = [entry.find(f"{ATOM}title").text for entry in entries]
+    assert sum(title.startswith("Regression in attention") for title in titles) == 1
+    assert any(HOSTILE in title for title in titles)
+    assert len({entry.find(f"{ATOM}id").text for entry in entries}) == len(entries)
+    assert (
+        entries[0].find(f"{ATOM}link").get("href")
+        == "https://example.invalid/team/evidence/rich/kernels/rumour/"
+    )
+
+
+def test_markdown_keeps_text_as_text(built, monkeypatch):
+    monkeypatch.chdir(built / "project")
+    table = collect("report", "--format", "markdown").stdout.split("\n\n")[0]
+    assert "<" not in table
+    assert len({len(re.findall(r"(?<!\\)\|", line)) for line in table.splitlines()}) == 1
+
+
+def test_the_build_runs_no_benchmark_code(project):
+    collect("new", "mine")
+    collect("run", "--backend", "simulated", "--param", "n=4096")
+    for file in [*project.rglob("reference.py"), *project.rglob("model.py")]:
+        if "docs" not in file.parts:
+            file.write_text(f"open({str(project / 'ran')!r}, 'w')")
+    mkdocs_build(project)
+    assert "source_changed" in (project / "site/kernels/mine/index.html").read_text()
+    assert not (project / "ran").exists()

@@ -1,0 +1,35 @@
+"""amd-smi, which numbers the GPUs in the reverse of rocminfo's order here."""
+
+import json
+import sys
+
+import machine
+from formats import CPU_AGENTS
+
+style = machine.SETTINGS["smi"]
+if style == "broken":
+    sys.exit("Traceback (most recent call last): ...")
+
+
+def quantity(value, unit):
+    return f"{value} {unit}" if style == "list" else {"value": value, "unit": unit}
+
+
+def entry(number, index):
+    others = [{"process_info": {"pid": 7}}] * machine.SETTINGS["other_processes"]
+    throttle = "THROTTLED" if machine.SETTINGS["fault"] == "throttled" else "N/A"
+    return {"gpu": number} | {
+        "list": {"bdf": f"0000:{(CPU_AGENTS + index) << 4:02x}:00.0"},
+        "static": {"partition": {"compute_partition": "SPX", "memory_partition": "NPS1"}},
+        "process": {"process_list": others or [{"process_info": "No running processes detected"}]},
+        "metric": {
+            "clock": {"gfx_0": {"clk": quantity(2100 - index, "MHz")}},
+            "power": {"socket_power": quantity(640, "W"), "throttle_status": throttle},
+            "temperature": {"hotspot": "N/A"},
+        },
+    }[sys.argv[1]]
+
+
+entries = [entry(*pair) for pair in enumerate(reversed(range(len(machine.ALL_GPUS))))]
+for _ in range(2 if style == "twice" else 1):
+    print(json.dumps(entries if style == "list" else {"gpu_data": entries}, indent=4))

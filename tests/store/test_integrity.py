@@ -1,0 +1,99 @@
+"""Evidence arrives by pull request: whatever was done to it, it is refused by name."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support import profiles as write
+from tests.support.driving import collect, mkdocs_build, run_folders
+
+TRACE = "raw/0_kernel_trace.csv"
+
+
+@pytest.fixture
+def run(project, tmp_path):
+    collect(
+        "import",
+        "k",
+        "--optimized",
+        write.write_repeats(tmp_path / "p", [50_000], gpu="mi325x"),
+        "--no-commit",
+    )
+    return run_folders(project)[0]
+
+
+def edit(run, change):
+    manifest = json.loads((run / "manifest.json").read_text())
+    change(manifest)
+    (run / "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("damage", ["altered", "missing"])
+def test_a_damaged_raw_file_stops_everything_and_is_named(project, run, damage):
+    if damage == "missing":
+        (run / TRACE).unlink()
+    else:
+        (run / TRACE).write_text((run / TRACE).read_text().replace("65536", "65537"))
+    for output in (
+        collect("verify", status=1).stderr,
+        collect("report", status=1).stderr,
+        mkdocs_build(project, succeeds=False),
+    ):
+        assert f"{run.name}/{TRACE}" in output
+        assert damage in output
+
+
+def relabel(manifest):
+    manifest["data_source"] = "mi300x_live"
+    manifest["device"]["key"] = "mi300x"
+
+
+def point_at(path):
+    return lambda manifest: manifest["files"].update({path: manifest["files"][TRACE]})
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda m: m.update(data_source="mi300x_live"), "data_source must be"),
+        (relabel, "the run's own record of the device does not"),
+        (
+            lambda m: m["variants"][0].update(processes=[], supplied_ms=1),
+            "holds no mi325x_live figure",
+        ),
+        (
+            lambda m: m["variants"][0]["processes"][0].update(
+                figures={"time_ns": 1, "estimator": "supplied", "launches": 1, "total_ns": 1}
+            ),
+            "hold `figures`",
+        ),
+        (lambda m: m["files"].pop(TRACE), "has no hash"),
+        (lambda m: m.update(kernel="other"), "in the folder of 'k'"),
+        (point_at("raw/../../../../../mkdocs.yml"), "not a plain path"),
+        (point_at("/etc/hostname"), "not a plain path"),
+        (lambda m: m["files"][TRACE].update(url="javascript:alert(1)"), "not an http"),
+    ],
+)
+def test_a_manifest_cannot_claim_what_its_files_do_not_back(run, change, words):
+    edit(run, change)
+    assert words in collect("verify", status=1).stderr
+
+
+def test_a_newer_format_is_refused_by_name(run):
+    edit(run, lambda manifest: manifest.update(format=2, novelty=True))
+    assert "format version 2" in collect("report", status=2).stderr
+
+
+@pytest.mark.parametrize("part", [TRACE, "raw", "manifest.json", "."])
+def test_a_symbolic_link_is_never_followed(run, tmp_path, part):
+    shutil.move(run / part, tmp_path / "outside")
+    (run / part).symlink_to(tmp_path / "outside")
+    collect("verify", status=1)
+
+
+def test_an_added_file_is_reported_and_never_published(project, run):
+    (run / "raw/extra.md").write_text("# Not evidence")
+    assert "extra.md is not in the run's manifest" in collect("verify", status=1).stderr
+    mkdocs_build(project)
+    assert not list((project / "site").rglob("extra*"))

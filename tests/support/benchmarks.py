@@ -1,0 +1,82 @@
+"""Writes benchmarks for tests."""
+
+import json
+import textwrap
+
+# It tells the stand-in profiler what it "launched": KERNEL COUNT [KERNEL COUNT ...].
+APP = """#!/bin/sh
+echo "$*" >> "$STANDIN_ROOT/app.log"
+[ -n "$STANDIN_LAUNCHES" ] || exit 0
+while [ $# -gt 1 ]; do
+  i=0
+  while [ $i -lt "$2" ]; do
+    printf '%s\\t256,1,1\\t256,1,1\\t0\\n' "$1" >> "$STANDIN_LAUNCHES"
+    i=$((i + 1))
+  done
+  shift 2
+done
+"""
+
+
+def _table(title, keys):
+    return "\n".join([title, *(f"{key} = {json.dumps(value)}" for key, value in keys.items()), ""])
+
+
+def command_benchmark(project, name="app", baseline=None, optimized=None, top=""):
+    folder = project / "kernels" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "app").write_text(APP)
+    (folder / "app").chmod(0o755)
+    variants = [
+        {"name": role, "command": ["./app", f"{kernel}(float*)", "6"], "kernel": kernel}
+        | {"warmup": 2, **(more or {})}
+        for role, kernel, more in (("baseline", "slow", baseline), ("optimized", "fast", optimized))
+    ]
+    head = 'bytes = "8 * n"\nflops = "n"\n' + (top or "params = { n = 40000000 }") + "\n"
+    (folder / "benchmark.toml").write_text(
+        head + "".join(_table("[[variant]]", v) for v in variants)
+    )
+    return folder
+
+
+def kernel_benchmark(
+    project,
+    bodies,
+    reference="2 * x",
+    name="k",
+    n=300,
+    block=(128,),
+    grid=("ceil_div(n, 128)",),
+    dtype="float32",
+    outputs="n",
+    role="out",
+    preamble="",
+    suffix=".hip",
+    output_keys=None,
+    **variant_keys,
+):
+    """Each body is that of k(const T* x, T* y, int n), in which `i` is the global thread."""
+    folder = project / "kernels" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    kind = {"float32": "float", "float64": "double", "int32": "int", "float16": "__half"}
+    kind |= {"bfloat16": "__hip_bfloat16", "int64": "long long"}
+    text = f'reference = "reference.py"\nbytes = "8 * n"\nparams = {{ n = {n} }}\n'
+    text += _table("[[arg]]", {"name": "x", "dtype": dtype, "shape": ["n"], "role": "in"})
+    output = {"name": "y", "dtype": dtype, "shape": [outputs], "role": role}
+    text += _table("[[arg]]", output | (output_keys or {}))
+    text += _table("[[arg]]", {"name": "n", "dtype": "int32", "value": "n"})
+    for variant, body in ({"baseline": bodies} if isinstance(bodies, str) else bodies).items():
+        source = f"{variant}{suffix}"
+        signature = f"__global__ void k(const {kind[dtype]}* x, {kind[dtype]}* y, int n)"
+        index = "const int i = blockIdx.x * blockDim.x + threadIdx.x, t = threadIdx.x;"
+        (folder / source).write_text(
+            f"{preamble}\n{signature} {{\n{index}\n{textwrap.dedent(body)}\n}}\n"
+        )
+        keys = {"name": variant, "source": source, "kernel": "k", "block": block, "grid": grid}
+        text += _table("[[variant]]", keys | variant_keys)
+    (folder / "benchmark.toml").write_text(text)
+    (folder / "reference.py").write_text(
+        "import numpy as np\n\n\ndef reference(x, n, y=None, **_):\n"
+        f"    return {{'y': {reference}}}\n"
+    )
+    return folder
