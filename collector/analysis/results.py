@@ -45,7 +45,9 @@ class VariantResult:
     def correctness(self) -> Correctness:
         if self.record.is_wrong:
             return "wrong"
-        return "verified" if self.record.verifications else "not verified"
+        # A model's replay checks the model; it never runs the kernel.
+        has_run = any(check.stage != "model" for check in self.record.verifications)
+        return "verified" if has_run else "not verified"
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,27 +1,23 @@
 """Runs many benchmarks so that one's failure never costs another's result."""
 
+import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from collector.collecting.backend import Backend
-from collector.collecting.committing import commit
+from collector.collecting.backend import Backend, Stored
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.rocm import RocmBackend
 from collector.collecting.simulated import SimulatedBackend
+from collector.model import units
 from collector.model.errors import CollectorError, InputError, ToolError, machine_error
 from collector.model.plan import Plan
 from collector.store.project import Project
-from collector.store.runs import Run
 from collector.toolchain.gpus import NoGpuError, select_gpu, visible_gpus
 
+T = TypeVar("T")
 _FORCED = {"true": "rocm", "1": "rocm", "false": "simulated", "0": "simulated", "": "auto"}
-
-
-@dataclass(frozen=True)
-class Stored:
-    run: Run
-    is_new: bool
 
 
 @dataclass(frozen=True)
@@ -59,33 +55,52 @@ def choose_backend(
 
 
 def run_batch(
-    backend: Backend,
-    plans: Sequence[Plan],
-    project: Project,
-    progress: Progress,
-    *,
-    resuming: bool,
-    committing: bool,
+    backend: Backend, plans: Sequence[Plan], project: Project, resuming: bool
 ) -> Iterator[Stored | Failed]:
-    done = {id(plan): backend.stored(plan, resuming) for plan in plans}
-    backend.prepare([plan for plan in plans if not done[id(plan)]])
-    for plan in plans:
+    """Each outcome as soon as it is known. Counters wait until every time is safe."""
+
+    def attempt(plan: Plan, work: Callable[..., T], *more: object) -> T | Failed:
         try:
-            for run in done[id(plan)] or backend.collect(plan, resuming):
-                refused = None
-                if committing and run.manifest.is_live:
-                    try:
-                        commit(project, run, progress)
-                    except ToolError as error:
-                        refused = Failed(plan, error)
-                yield Stored(run, is_new=not done[id(plan)])
-                if refused:
-                    yield refused
+            return work(plan, *more)
         except CollectorError as error:
-            yield Failed(plan, error)
+            return Failed(plan, error)
         except (OSError, MemoryError) as error:
             failure = machine_error(error)
             remedy = f"{failure.remedy} `collect run --resume` does only what is missing."
-            yield Failed(
+            return Failed(
                 plan, ToolError(f"{failure.cause}\nLogs: {project.root}/.collect/logs", remedy)
             )
+
+    earlier = [attempt(plan, backend.stored, resuming) for plan in plans]
+    backend.prepare([plan for plan, run in zip(plans, earlier, strict=True) if run is None])
+    timed = []
+    for plan, found in zip(plans, earlier, strict=True):
+        outcome = found or attempt(plan, backend.collect)
+        if isinstance(outcome, Failed):
+            yield outcome
+        else:
+            timed.append((plan, outcome))
+            yield Stored(outcome, is_new=found is None)
+    for plan, run in timed:
+        if counted := attempt(plan, backend.counters, run):
+            yield counted
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    """One plan, measured wherever the job lands. It stores, and leaves git to its submitter."""
+
+    backend: str
+    project: Project
+    options: RunOptions
+    plan: Plan
+    resuming: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.plan.definition.name} {units.parameters(self.plan.params)}".strip()
+
+    def __call__(self, gpu: int | None, progress: Progress) -> list[Stored | Failed]:
+        options = dataclasses.replace(self.options, gpu=gpu)
+        backend = choose_backend(self.backend, self.project, options, progress)
+        return list(run_batch(backend, [self.plan], self.project, self.resuming))

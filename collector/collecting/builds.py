@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from collector.collecting.host_program import HOST_FILE
 from collector.collecting.sources import Sources, write_files
+from collector.model.errors import CompileError
 from collector.model.manifest import Resources
 from collector.model.plan import Plan, PlannedVariant
 from collector.toolchain import process
@@ -37,8 +38,8 @@ def in_parallel(jobs: Sequence[Callable[[], T]]) -> list[T]:
     try:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
     except BaseException:
-        pool.shutdown(wait=False, cancel_futures=True)
-        process.kill_all()
+        with process.interrupting_other_threads():
+            pool.shutdown(cancel_futures=True)
         raise
     finally:
         pool.shutdown()
@@ -84,7 +85,7 @@ def build_for_gpu(
     timeout: float,
     log: Path | None,
 ) -> Build:
-    argv = compiler.command(arch, resolved_flags(plan), HOST_FILE, BINARY)
+    argv = compiler.command(arch, [*resolved_flags(plan), *compiler.link_flags], HOST_FILE, BINARY)
 
     def compile_in(folder: Path) -> None:
         write_files(folder, sources.compiled)
@@ -96,6 +97,7 @@ def build_for_gpu(
                 f"{plan.definition.name}/{variant.name} did not compile: "
                 f"{compiler.path.name} {outcome.ending}.",
                 compile_remedy(outcome.text, variant.spec.is_cuda),
+                CompileError,
             )
         (folder / _DIAGNOSTICS).write_text(outcome.text, "utf-8")
 

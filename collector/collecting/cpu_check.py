@@ -151,7 +151,7 @@ class _Trial:
         # Against their guard pages buffers are not aligned as on a GPU, so only a fault counts
         # there, and a crash may be no more than an aligned load.
         for step in (1, 16, 256):
-            tight = self._run(wavefront, tight=step)
+            tight = self._run(wavefront, tight=step, races=1)
             if tight.fault is None:
                 break
             if tight.fault[0] != "crash":

@@ -1,5 +1,6 @@
 """Checks a machine from the driver up, ending with a trivial kernel through the whole protocol."""
 
+import dataclasses
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -7,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from collector.collecting.counter_passes import is_complete
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.rocm import RocmBackend
 from collector.model import units
-from collector.model.errors import CollectorError, ToolError
+from collector.model.errors import CollectorError, CompileError, CrashError, ToolError
 from collector.model.hardware import identify
 from collector.model.plan import plans
 from collector.model.settings import Settings
@@ -60,11 +62,11 @@ def examine(
     yield from tools
     yield _disk(folder)
     yield _git(folder)
-    if selection and all(check.status == "ok" for check in tools):
-        ready = selection
-        yield _attempt("trivial kernel", lambda: _probe(ready, options, progress))
+    profiler, compiler, hipify = (check.status == "ok" for check in tools)
+    if selection and profiler and compiler:
+        yield from _probe(selection, options, progress, hipify)
     else:
-        yield Check("trivial kernel", "skipped", "It needs the device and every tool.")
+        yield Check("trivial kernel", "skipped", "It needs the device, a compiler and a profiler.")
 
 
 _NODES_OPEN = Check("driver", "ok", "/dev/kfd and a render node can be opened.")
@@ -143,16 +145,43 @@ def _git(folder: Path) -> Check:
     return Check("git", "ok", "A repository with an identity and a remote.")
 
 
-def _probe(selection: gpus.Selection, options: RunOptions, progress: Progress) -> str:
+def _probe(
+    selection: gpus.Selection, options: RunOptions, progress: Progress, has_hipify: bool
+) -> Iterator[Check]:
     """In a throw-away project, which stays only if its log is needed."""
     root = Path(tempfile.mkdtemp(prefix="collect-doctor-"))
-    once = RunOptions(repeats=1, max_repeats=1, timeout=options.timeout, hipify=options.hipify)
+    once = dataclasses.replace(options, repeats=1, max_repeats=1, counters=True)
     backend = RocmBackend(Project(root, root / "docs"), selection, once, progress)
     name, size = PROBE
     (plan,) = plans(benchmarks.select(None, [name])[0], size)
-    backend.prepare([plan])
-    (run,) = backend.collect(plan, resuming=False)
-    if failures := [failure for variant in run.manifest.variants for failure in variant.failures]:
-        raise ToolError(f"A vector add gave a wrong answer: {failures[0]}", "Use another instance.")
-    shutil.rmtree(root)
-    return "hipified, compiled, verified and profiled."
+    # The baseline is CUDA, and the other variant HIP.
+    plan = dataclasses.replace(plan, variants=(plan.variants[0 if has_hipify else -1],))
+    try:
+        backend.prepare([plan])
+        run = backend.collect(plan)
+    except CollectorError as error:
+        remedy = error.remedy
+        if isinstance(error, CompileError | CrashError) or "collect doctor" in remedy:
+            remedy = "The kernel is known to be sound: reinstall ROCm, or use another image."
+        yield Check("trivial kernel", "failed", error.cause, remedy)
+        return
+    if failures := run.manifest.variants[0].failures:
+        yield Check(
+            "trivial kernel",
+            "failed",
+            f"A vector add is wrong: {failures[0]}",
+            "Use another instance.",
+        )
+        return
+    yield Check("trivial kernel", "ok", "Compiled, verified and profiled.")
+    counted = backend.counters(plan, run)
+    if counted and is_complete(counted.run):
+        yield Check("counters", "ok", "Every counter pass ran.")
+        shutil.rmtree(root)
+    else:
+        yield Check(
+            "counters",
+            "warning",
+            f"A pass failed; see {root}/.collect/logs.",
+            "Times do not need counters: leave out --counters.",
+        )

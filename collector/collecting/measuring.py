@@ -1,6 +1,7 @@
 """The protocol: verify, try unprofiled, time in alternating processes, verify again."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,12 +11,15 @@ from collector.collecting.options import Progress, RunOptions
 from collector.collecting.programs import Bench, Program, Stage
 from collector.collecting.tensors import make_case
 from collector.model import protocol
+from collector.model.errors import CrashError, TimedOutError, ToolError
 from collector.model.manifest import Telemetry, Verification
 from collector.model.plan import Plan
 from collector.model.profile import Profile, Recording, Repeat
 from collector.profiles.recording import assemble
 from collector.toolchain.profiler import Profiler
 from collector.toolchain.smi import Smi
+
+MAX_RETRIES = 2
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Measurement:
     invocations: list[Invocation] = field(default_factory=list)
     kernels: tuple[str, ...] = ()
     telemetry: list[Telemetry] = field(default_factory=list)
+    retried: list[int] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -68,7 +73,7 @@ class Protocol:
         while timed and self._needs_more(timed, rounds):
             rounds += 1
             for measurement in timed:
-                self._profile(measurement, rounds)
+                self._profile_patiently(measurement, rounds)
         if self.smi and timed and (reading := self.smi.telemetry()):
             timed[-1].telemetry.append(reading)
         self._verify(timed, "after")
@@ -103,6 +108,7 @@ class Protocol:
         self.bench.run(program.command(), program.cwd, sample if self.smi else None).require(
             f"{self.plan.definition.name}/{measurement.name}, run without the profiler,",
             "The fault is in the program, not the profiler. If it is only slow, raise --timeout.",
+            CrashError,
         )
         if readings:
             busiest = max(
@@ -117,12 +123,24 @@ class Protocol:
         spreads = [welch(timed[0].log_medians(), other.log_medians()) for other in timed[1:]]
         return any(s is None or s.half_width > protocol.TIGHT_INTERVAL for s in spreads)
 
+    def _profile_patiently(self, measurement: Measurement, round_: int) -> None:
+        """One lost timestamp must not cost a whole benchmark. A hang is too dear to try again."""
+        try:
+            self._profile(measurement, round_)
+        except ToolError as error:
+            if isinstance(error, TimedOutError) or len(measurement.retried) >= MAX_RETRIES:
+                raise
+            self.progress.warn(f"Trying that process again. {error.cause.splitlines()[0]}")
+            measurement.retried.append(round_)
+            self._profile(measurement, round_)
+
     def _profile(self, measurement: Measurement, round_: int) -> None:
         extra = round_ > self.options.repeats
         limit = f"up to {self.options.max_repeats}" if extra else self.options.repeats
         self._say(f"timing {measurement.name}, process {round_} of {limit}")
         program = measurement.program
         folder = self.bench.work / "profiles" / measurement.name / str(round_)
+        shutil.rmtree(folder, ignore_errors=True)
         files = self.profiler.profile(
             program.command(),
             folder,

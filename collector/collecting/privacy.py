@@ -23,6 +23,7 @@ RECORDED_VARIABLES = (
     "GPU_MAX_HW_QUEUES",
 )
 _SECRET_NAME = re.compile(r"(?i)token|secret|passw|credential|api_?key|_key$|auth")
+_NAMES_OF_NOBODY = ("root", "ubuntu", "user", "localhost")
 _SHORTEST_SECRET = 8
 T = TypeVar("T")
 
@@ -46,15 +47,18 @@ class Scrubber:
             if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
         ]
         rules = [(re.escape(secret), "<secret>") for secret in secrets]
+        # Only where a path starts: x/root may be a division.
+        start = r"(?:(?<![\w./)\]])|(?<=-[IL]))"
         for folder, stand_in in ((project_root, "<project>"), (Path.home(), "~")):
             if len(folder.parts) > 1:
-                rules.append((rf"{re.escape(str(folder))}(?![\w-])", stand_in))
-        rules.append((r"/(?:home|Users)/[^/\s\"']+", "~"))
+                rules.append((rf"{start}{re.escape(str(folder))}(?![\w-])", stand_in))
+        rules.append((rf"{start}/(?:home|Users)/[^/\s\"']+", "~"))
         # Only as part of a path or an address: a user or host may be named "test" or "baseline".
         for name, stand_in in ((_user_name(), "<user>"), (socket.gethostname(), "<host>")):
-            if len(name) > 2:
+            if len(name) > 2 and name not in _NAMES_OF_NOBODY:
                 word = re.escape(name)
-                rules.append((rf"(?<=[/@=]){word}(?![\w-])|(?<![\w-]){word}(?=[@:])", stand_in))
+                in_a_path = rf"(?<=/){word}(?=/)|(?<=@){word}(?![\w-])|(?<![\w-]){word}(?=@)"
+                rules.append((in_a_path, stand_in))
         self._rules = [(re.compile(pattern), stand_in) for pattern, stand_in in rules]
 
     def __call__(self, value: T) -> T:

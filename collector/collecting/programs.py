@@ -14,10 +14,10 @@ from collector.collecting.builds import BINARY, Build
 from collector.collecting.host_program import arguments, size_arguments
 from collector.collecting.tensors import Case
 from collector.model import protocol
-from collector.model.errors import InputError, ToolError
+from collector.model.errors import CompileError, CrashError, InputError, ToolError
 from collector.model.kernel_names import function_name, select_kernel
 from collector.model.manifest import Verification
-from collector.model.plan import Plan, PlannedVariant
+from collector.model.plan import Plan, PlannedVariant, fill
 from collector.model.profile import Repeat, is_workload
 from collector.store.runs import sha256_of
 from collector.toolchain import process
@@ -108,6 +108,7 @@ class KernelProgram(Program):
             f"The host program of {self.variant.name}",
             "If it timed out, look for an endless loop with `collect check`; "
             "otherwise run `collect doctor`.",
+            CrashError if outcome.timed_out_after else None,
         )
         problems = tuple(gate.memory_problems(self.plan, outcome))
         tensors = gate.check_outputs(self.plan, case, gate.read_outputs(self.plan, outputs))
@@ -136,19 +137,26 @@ class KernelProgram(Program):
 class CommandProgram(Program):
     @property
     def cwd(self) -> Path:
-        return self.plan.definition.folder
+        return self.variant.folder or self.plan.definition.folder
+
+    def step(self, name: str) -> list[str]:
+        """{benchmark} is filled in only here, so that no path of this machine is recorded."""
+        words = self.variant.commands.get(name, ())
+        return list(fill(words, {"benchmark": str(self.plan.definition.folder)}))
 
     def launches(self, for_counters: bool = False) -> None:
         return None
 
     def command(self, for_counters: bool = False) -> list[str]:
-        return list(self.variant.commands["run"])
+        return self.step("run")
 
     def build(self) -> dict[Path, str]:
         """Returns the hashes of the files that its command names, so that a swap can be seen."""
-        if command := self.variant.commands.get("build"):
+        if command := self.step("build"):
             self.bench.run(command, self.cwd).require(
-                f"The build command of {self.variant.name}", "Correct it; the log has its output."
+                f"The build command of {self.variant.name}",
+                "Correct it; the log has its output.",
+                CompileError,
             )
         return self.named_files()
 
@@ -157,8 +165,8 @@ class CommandProgram(Program):
         return {path: sha256_of(path) for path in paths if os.path.isfile(path)}  # noqa: PTH113
 
     def verify(self, stage: Stage, case: Case | None) -> Verification | None:
-        command = self.variant.commands.get("verify")
-        if command is None:
+        command = self.step("verify")
+        if not command:
             return None
         outcome = self.bench.run(command, self.cwd)
         if outcome.timed_out_after:

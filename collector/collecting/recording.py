@@ -11,6 +11,7 @@ from collector.collecting.raw_files import store_profile
 from collector.collecting.sources import Sources
 from collector.model.errors import ToolError
 from collector.model.hardware import Device, Gpu, HardwareTable, identify
+from collector.model.kernel_names import function_name
 from collector.model.manifest import Process, VariantRecord
 from collector.model.plan import Plan
 from collector.profiles import extracts
@@ -67,6 +68,11 @@ def store_variant(
             | {"run": program.recorded_command()},
             "hipify_warnings": tuple(build.sources.warnings),
             "resources": build.resources,
+            "dynamic_lds_bytes": {
+                function_name(launch.kernel): launch.shared_bytes
+                for launch in variant.launches
+                if launch.shared_bytes
+            },
         }
     verifications = [check.model_dump() for check in measurement.verifications]
     return VariantRecord(

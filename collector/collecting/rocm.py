@@ -1,18 +1,18 @@
 """The back end that measures on an AMD GPU."""
 
+import contextlib
 import functools
-import hashlib
 import platform
 import shlex
-import socket
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from collector.collecting import recording
+from collector.collecting.backend import Stored
 from collector.collecting.builds import BINARY, Build, build_for_gpu, in_parallel
-from collector.collecting.counter_passes import collect_counters
-from collector.collecting.host_program import HOST_FILE
+from collector.collecting.counter_passes import CounterCollector, is_complete
+from collector.collecting.host_program import HOST_FILE, host_source
 from collector.collecting.measuring import Measurement, Protocol
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.privacy import Scrubber, recorded_environment
@@ -25,6 +25,7 @@ from collector.collecting.programs import (
 )
 from collector.collecting.sources import gather
 from collector.collecting.workspace import gpu_workspace, new_log
+from collector.model import units
 from collector.model.errors import CollectorError, InputError
 from collector.model.hardware import identify
 from collector.model.manifest import CacheMode
@@ -50,7 +51,8 @@ class RocmBackend:
         self.options, self.progress = options, progress
         self.profiler = Profiler.find()
         self.device = identify(selection.gpu, project.settings.table)
-        self._builds: dict[tuple[int, str], Build | CollectorError] = {}
+        self._builds: dict[tuple[object, ...], Build | CollectorError] = {}
+        self._counters = CounterCollector(project, self.profiler, progress)
         self._logs: dict[str, Path] = {}
 
     # Found only when first needed: a user's own command needs neither.
@@ -85,43 +87,70 @@ class RocmBackend:
                 commands.append(self.profiler.command(app, Path("PROFILE_FOLDER"), counters))
         return [shlex.join(command) for command in commands]
 
-    def stored(self, plan: Plan, resuming: bool) -> list[Run]:
-        runs = self._earlier(plan) if resuming else []
-        return runs if len(runs) > self.options.counters else []
+    def stored(self, plan: Plan, resuming: bool) -> Run | None:
+        """The newest run of this very measurement, with at least the repeats asked for."""
+        if not resuming:
+            return None
+        wanted = (
+            self.device.live_label,
+            benchmarks.fingerprint(plan.definition),
+            dict(plan.params),
+            self._cache_mode(plan),
+            self.options.series,
+        )
+        for run in reversed(intact_runs(self.project, plan.definition.name)):
+            m = run.manifest
+            is_same = (m.data_source, m.definition, m.params, m.cache, m.series) == wanted
+            is_enough = all(
+                len(v.processes) >= self.options.repeats or v.failures for v in m.variants
+            )
+            if is_same and is_enough and m.purpose == self.options.purpose:
+                tools = self._tools(plan)
+                if all(m.tools.get(k) == tools.get(k) for k in ("rocm", "profiler", "compiler")):
+                    return run
+        return None
 
     def prepare(self, plans: Sequence[Plan]) -> None:
         wanted = [
-            (plan, variant) for plan in plans for variant in plan.variants if variant.launches
+            (plan, variant)
+            for plan in plans
+            for variant in plan.variants
+            if variant.launches and _build_id(plan, variant) not in self._builds
         ]
+        # A binary takes its sizes at run time, so a sweep compiles once.
+        wanted = list({_build_id(*pair): pair for pair in wanted}.values())
         if wanted:
-            self.progress.step(f"compiling {len(wanted)} kernels for {self.selection.gpu.arch}")
+            self.progress.step(
+                f"compiling {units.counted(len(wanted), 'kernel')} for {self.selection.gpu.arch}"
+            )
         builds = in_parallel([functools.partial(self._try_build, *pair) for pair in wanted])
-        self._builds |= {(id(p), v.name): b for (p, v), b in zip(wanted, builds, strict=True)}
+        self._builds |= {_build_id(*pair): b for pair, b in zip(wanted, builds, strict=True)}
 
-    def collect(self, plan: Plan, resuming: bool) -> Iterator[Run]:
-        gpu = self.selection.gpu
-        # Several machines may share one project folder.
-        machine = hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]
-        with gpu_workspace(self.project, f"{machine}-{gpu.agent}", self.progress) as work:
-            definition = benchmarks.fingerprint(plan.definition)
+    def collect(self, plan: Plan) -> Run:
+        definition = benchmarks.fingerprint(plan.definition)
+        with self._on_the_gpu(plan) as programs:
+            if self.smi and (others := self.smi.process_count()):
+                self.progress.warn(f"{others} other processes use this GPU; times will suffer.")
+            bench = programs[0].bench
+            protocol = Protocol(plan, bench, self.profiler, self.smi, self.options, self.progress)
+            return self._store(plan, protocol.measure(programs), definition)
+
+    def counters(self, plan: Plan, timed: Run) -> Stored | None:
+        if not self.options.counters:
+            return None
+        for run in intact_runs(self.project, plan.definition.name):
+            if run.manifest.extends == timed.id and is_complete(run):
+                return Stored(run, is_new=False)
+        self.prepare([plan])
+        with self._on_the_gpu(plan) as programs:
+            return Stored(self._counters.collect(timed, programs), is_new=True)
+
+    @contextlib.contextmanager
+    def _on_the_gpu(self, plan: Plan) -> Iterator[list[Program]]:
+        with gpu_workspace(self.project, self.selection.gpu, self.progress) as work:
             cold = self.options.cache == "cold"
             bench = Bench(work, self.selection.env, self.options.timeout, self._log(plan), cold)
-            programs = self._programs(plan, bench)
-            if self.smi and (others := self.smi.process_count()):
-                self.progress.warn(
-                    f"{others} other processes are using this GPU; times will suffer."
-                )
-            earlier = self._earlier(plan) if resuming else []
-            if earlier:
-                run = earlier[0]
-            else:
-                protocol = Protocol(
-                    plan, bench, self.profiler, self.smi, self.options, self.progress
-                )
-                run = self._store(plan, protocol.measure(programs), definition)
-            yield run
-            if self.options.counters:
-                yield collect_counters(self.project, run, programs, self.profiler, self.progress)
+            yield self._programs(plan, bench)
 
     def _log(self, plan: Plan) -> Path:
         name = plan.definition.name
@@ -144,7 +173,7 @@ class RocmBackend:
         built = []
         for variant in plan.variants:
             if variant.launches:
-                build = self._builds[id(plan), variant.name]
+                build = self._builds[_build_id(plan, variant)]
                 if isinstance(build, CollectorError):
                     raise build
                 programs.append(KernelProgram(plan, variant, bench, build))
@@ -177,24 +206,6 @@ class RocmBackend:
         }
         return {name: version for name, version in tools.items() if version}
 
-    def _earlier(self, plan: Plan) -> list[Run]:
-        """The newest run of this very measurement, then its counters if it has any."""
-        runs = intact_runs(self.project, plan.definition.name)
-        wanted = (
-            self.device.live_label,
-            benchmarks.fingerprint(plan.definition),
-            dict(plan.params),
-            self._cache_mode(plan),
-            self.options.series,
-        )
-        for run in reversed(runs):
-            m = run.manifest
-            if (m.data_source, m.definition, m.params, m.cache, m.series) == wanted:
-                tools = self._tools(plan)
-                if all(m.tools.get(k) == tools.get(k) for k in ("rocm", "profiler", "compiler")):
-                    return [run, *(other for other in runs if other.manifest.extends == run.id)]
-        return []
-
     def _store(
         self, plan: Plan, measurements: list[Measurement], definition: dict[str, str]
     ) -> Run:
@@ -202,6 +213,11 @@ class RocmBackend:
         generation = self.profiler.generation
         recordings = [i.recording for m in measurements for i in m.invocations]
         warnings = [w.partition("/profiles/")[2] or w for r in recordings for w in r.warnings]
+        warnings += [
+            f"The profiler failed on process {round_} of {m.name}, which was run again."
+            for m in measurements
+            for round_ in m.retried
+        ]
         with draft_run(self.project) as draft:
             recording.store_definition(draft, plan, scrub)
             device, device_file = recording.store_device(
@@ -227,3 +243,7 @@ class RocmBackend:
                 ],
                 definition=definition,
             )
+
+
+def _build_id(plan: Plan, variant: PlannedVariant) -> tuple[object, ...]:
+    return plan.definition.folder, variant.spec.source, host_source(plan, variant, "")

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -36,7 +36,7 @@ class SimulatedBackend:
         how = "simulated" if has_models(plan) else "estimated from the roofline"
         return [f"# {plan.definition.name} would be {how}; nothing is run on a GPU"]
 
-    def stored(self, plan: Plan, resuming: bool) -> list[Run]:
+    def stored(self, plan: Plan, resuming: bool) -> Run | None:
         """A simulation is deterministic, so an unchanged benchmark needs no second run."""
         device, options = self.estimator.device(plan), self.options
         wanted = (SIMULATED, device, dict(plan.params), options.cache, options.series)
@@ -46,18 +46,19 @@ class SimulatedBackend:
             return label, manifest.device, params, manifest.cache, manifest.series
 
         runs = intact_runs(self.project, plan.definition.name)
-        newest = [run for run in runs if series(run.manifest) == wanted][-1:]
-        return [
-            run
-            for run in newest
-            if run.manifest.definition == benchmarks.fingerprint(plan.definition)
-            and self._inputs(plan).items() <= run.manifest.tools.items()
-        ]
+        runs = [run for run in runs if run.manifest.purpose == "benchmark"]
+        newest = next((run for run in reversed(runs) if series(run.manifest) == wanted), None)
+        if newest is None or newest.manifest.definition != benchmarks.fingerprint(plan.definition):
+            return None
+        return newest if self._inputs(plan).items() <= newest.manifest.tools.items() else None
 
     def prepare(self, plans: Sequence[Plan]) -> None:
         pass
 
-    def collect(self, plan: Plan, resuming: bool) -> Iterator[Run]:
+    def counters(self, plan: Plan, timed: Run) -> None:
+        return None
+
+    def collect(self, plan: Plan) -> Run:
         name, scrub = plan.definition.name, Scrubber(self.project.root)
         self.progress.step(f"simulating {name}")
         # The models go first: their errors come at once, and a compiler takes seconds.
@@ -73,7 +74,7 @@ class SimulatedBackend:
                 topology = self.estimator.topology.model_dump()
                 draft.add_bytes("raw/topology.simulated.json", _encoded(topology))
             variants = [self._record(draft, plan, estimate, scrub) for estimate in estimates]
-            run = draft.publish(
+            return draft.publish(
                 **scrub(recording.plan_fields(plan, self.options.note)),
                 data_source=SIMULATED,
                 series=self.options.series,
@@ -85,7 +86,6 @@ class SimulatedBackend:
                 definition=benchmarks.fingerprint(plan.definition),
                 tools={"kernel-evidence": __version__, **self._inputs(plan)},
             )
-        yield run
 
     def _inputs(self, plan: Plan) -> dict[str, str]:
         """What decides the figures, besides the benchmark's own named files."""

@@ -2,13 +2,16 @@
 
 import contextlib
 import fcntl
+import hashlib
 import os
 import shutil
+import socket
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from collector.collecting.options import Progress
+from collector.model.hardware import Gpu
 from collector.store.project import Project
 
 
@@ -24,7 +27,7 @@ def exclusive(project: Project, name: str, progress: Progress | None = None) -> 
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             if progress:
-                progress.step("waiting for another collector, which is using this GPU")
+                progress.step("waiting for another collector, which is using this device")
             fcntl.flock(lock, fcntl.LOCK_EX)
         except OSError:
             # Some cluster file systems have no locks; their scheduler keeps jobs apart.
@@ -33,10 +36,13 @@ def exclusive(project: Project, name: str, progress: Progress | None = None) -> 
 
 
 @contextlib.contextmanager
-def gpu_workspace(project: Project, gpu: str, progress: Progress) -> Iterator[Path]:
+def gpu_workspace(project: Project, gpu: Gpu | None, progress: Progress) -> Iterator[Path]:
     """An empty folder, and sole use of the GPU. Whatever a killed collector left is cleared."""
-    with exclusive(project, gpu, progress):
-        folder = project.scratch("work") / gpu
+    # Several machines may share one project folder.
+    machine = hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]
+    name = f"{machine}-{gpu.agent}-{gpu.bus_id}" if gpu else f"{machine}-cpu"
+    with exclusive(project, name, progress):
+        folder = project.scratch("work") / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:

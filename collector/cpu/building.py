@@ -14,7 +14,7 @@ from collector.toolchain import process
 
 RUNTIME = Path(__file__).with_name("runtime")
 _TIMEOUT_S = 300
-_OBJECTS = ("scheduler", "memory")
+_OBJECTS = ("scheduler", "memory", "races")
 _STANDS_IN_FOR = (
     *(
         f"hip/hip_{name}.h"
@@ -106,7 +106,7 @@ class HostCompiler:
         if outcome.ok:
             return
         errors = [line for line in outcome.text.splitlines() if "error" in line] or [outcome.ending]
-        if unsupported := _UNSUPPORTED.search(errors[0]):
+        if unsupported := _UNSUPPORTED.search("\n".join(errors)):
             name = next(filter(None, unsupported.groups()))
             raise CannotJudgeError(f"it needs {name}, which the executor does not have")
         raise DoesNotCompileError("\n".join(line[:300] for line in errors[:5]))

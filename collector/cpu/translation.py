@@ -12,6 +12,7 @@ from dataclasses import dataclass
 _MARKER = re.compile(r'(?m)^# \d+ "([^"\n]*)"([ \d]*)\n')
 _STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
 _KERNEL_SIGNATURE = re.compile(r"\b__global__\b[^{;]*")
+_LAUNCH_BOUNDS = re.compile(r"\b__launch_bounds__\s*(\((?:[^()]|\([^()]*\))*\))([^{;]*[{;])")
 _QUALIFIERS = re.compile(r"\b(__shared__|extern|static)\b")
 _ATTRIBUTE = re.compile(r"\b(__attribute__|alignas)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
 _DECLARED_NAME = re.compile(r"(\w+)\s*(?:\[.*\])?\s*$", re.DOTALL)
@@ -37,6 +38,7 @@ def translate(preprocessed: str, runtime_folder: str, is_clang: bool) -> Transla
         if "3" not in flags and not file.startswith((runtime_folder, "<")):
             own_code.append(code)
             code = _with_shared_memory(code.replace("__global__", ""), numbers)
+            code = _LAUNCH_BOUNDS.sub(_checked_bounds, code)
             code = re.sub(r"<<<.*?>>>|\b__noinline__\b", _blank, code, flags=re.DOTALL)
         output += [marker[0], code]
     text = _without_main("".join(output))
@@ -53,6 +55,11 @@ def _cannot_judge(code: str, is_clang: bool) -> str | None:
     if "ext_vector_type" in code and not is_clang:
         return "it uses ext_vector_type, which needs clang (set CXX=clang++)"
     return None
+
+
+def _checked_bounds(match: re.Match[str]) -> str:
+    bounds, rest = match.groups()
+    return rest + (f" ke_cpu::launch_bounds{bounds};" if rest.endswith("{") else "")
 
 
 def _blank(match: re.Match[str]) -> str:

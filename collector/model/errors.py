@@ -35,6 +35,18 @@ class ToolError(CollectorError):
     exit_code = 3
 
 
+class TimedOutError(ToolError):
+    """A tool had to be killed."""
+
+
+class CompileError(ToolError):
+    """The benchmark's source, or its build command, failed."""
+
+
+class CrashError(ToolError):
+    """The benchmark's own program failed, with no profiler to blame."""
+
+
 def machine_error(error: OSError | MemoryError) -> ToolError:
     if isinstance(error, MemoryError):
         return ToolError("This machine ran out of memory.", "Use a smaller size or file.")

@@ -147,6 +147,7 @@ class VariantRecord(Record):
     verifications: tuple[Verification, ...] = ()
     hipify_warnings: tuple[str, ...] = ()
     resources: tuple[Resources, ...] = ()
+    dynamic_lds_bytes: dict[str, NonNegativeInt] = {}
     telemetry: tuple[Telemetry, ...] = ()
 
     @property

@@ -79,12 +79,15 @@ class PlannedLaunch:
 
 @dataclass(frozen=True)
 class PlannedVariant:
+    """`folder` is where its commands run, if not in the benchmark's own."""
+
     spec: Variant
     warmup: int
     defines: Mapping[str, Value]
     launches: tuple[PlannedLaunch, ...]
     commands: Mapping[str, tuple[str, ...]]
     kernels: tuple[str, ...]
+    folder: Path | None = None
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """What a series' page shows beyond the result itself."""
 
+import dataclasses
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from collector.analysis.history import Series
 from collector.analysis.occupancy import Occupancy, theoretical_occupancy
 from collector.analysis.results import Result, VariantResult
 from collector.analysis.summary import block_count
+from collector.model.kernel_names import function_name
 from collector.model.manifest import SIMULATED, Manifest, Resources
 from collector.model.profile import LaunchShape
 from collector.store.project import RUNS_FOLDER
@@ -33,10 +35,13 @@ def launch_rows(result: Result) -> list[LaunchRow]:
         for kernel, traced in _shapes(variant)[:MAX_SHAPES_A_VARIANT]:
             shape, known = traced, compiled.get(kernel)
             if known and traced.vgprs is None:
-                shape = LaunchShape(
-                    traced.gpu, traced.grid, traced.block, traced.lds_bytes, traced.scratch_bytes,
-                    known.vgprs, known.accum_vgprs, known.sgprs,
-                )  # fmt: skip
+                registers = known.model_dump(include={"vgprs", "accum_vgprs", "sgprs"})
+                shape = dataclasses.replace(shape, **registers)
+            if dynamic := variant.record.dynamic_lds_bytes.get(function_name(kernel)):
+                # Some formats count dynamic LDS and some do not; the compiler's figure never does.
+                static = known.lds_bytes if known else None
+                total = max(dynamic, traced.lds_bytes or 0) if static is None else static + dynamic
+                shape = dataclasses.replace(shape, lds_bytes=total)
             occupancy = theoretical_occupancy(shape, result.hardware)
             rows.append(
                 LaunchRow(variant.name, kernel, shape, block_count(shape), occupancy, known)

@@ -41,6 +41,13 @@ class Compiler:
         numbers = re.findall(r"(HIP|clang) version:? +(\S+)", said)
         return ", ".join([self.path.name, *(f"{what} {number}" for what, number in numbers)])
 
+    @cached_property
+    def link_flags(self) -> list[str]:
+        """From ROCm 7.14 the loader is not told where HIP is, so the binary must say."""
+        folders = (root / "lib" for root in list(self.path.resolve().parents)[:4])
+        found = next((folder for folder in folders if any(folder.glob("libamdhip64.so*"))), None)
+        return [f"-Wl,-rpath,{found}"] if found else []
+
     def command(self, arch: str, flags: Sequence[str], source: str, output: str) -> list[str]:
         """The same for every variant of a benchmark: only the files in the folder differ."""
         language = ["-x", "hip"] if "clang" in self.path.name else []

@@ -40,7 +40,7 @@ def find_tool(names: Sequence[str], variable: str | None = None) -> Path | None:
         return [root / part for root in roots for part in ("bin", "llvm/bin", "lib/llvm/bin")]
 
     # A whole place is searched before the next, so that tools come from one installation.
-    for folders in (bins(chosen), os.get_exec_path(), beside, bins(usual)):
+    for folders in (bins(chosen), beside, os.get_exec_path(), bins(usual)):
         for name in names:
             if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
                 return Path(found).absolute()

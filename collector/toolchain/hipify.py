@@ -56,8 +56,6 @@ class Hipify:
         argv = self.command(name)
         outcome = process.run(argv, cwd=folder, timeout=timeout, log=log)
         remedy = "Correct the source."
-        if "cannot find CUDA installation" in outcome.text:
-            remedy = "hipify-clang needs CUDA's headers: set CUDA_PATH, or use hipify-perl."
         outcome.require(f"{self.path.name} on {name}", remedy)
         written = folder / f"{name}.hip"
         text = written.read_bytes() if self.is_clang and written.is_file() else outcome.stdout

@@ -6,20 +6,22 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from collector.model.errors import ToolError
+from collector.model.errors import TimedOutError, ToolError
+from collector.toolchain.remedies import machine_remedy
 
 MAX_CAPTURE_BYTES = 8 * 2**20
 _LINES_IN_ERRORS = 12
 # Its pipe closes when we die, even by SIGKILL, and it then takes the group with it.
 _WATCHDOG = 'read _ || kill -s KILL -- "-$0"'
 
-_running: set[int] = set()
+_stopping = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,20 @@ class Outcome:
             return f"was killed by signal {-self.status} ({signal.strsignal(-self.status)})"
         return f"exited with status {self.status}"
 
-    def error(self, cause: str, remedy: str) -> ToolError:
+    def error(self, cause: str, remedy: str, kind: type[ToolError] | None = None) -> ToolError:
+        """Where the output shows that the machine is at fault, that overrides the caller's view."""
         lines = [line for line in self.text.splitlines() if line.strip()]
         # A compiler's first error matters most; any other tool's last words do.
         first = next((i for i, line in enumerate(lines) if "error:" in line), -_LINES_IN_ERRORS)
         shown = "".join(f"\n  {line[:300]}" for line in lines[first:][:_LINES_IN_ERRORS])
-        return ToolError(cause + shown + (f"\nLog: {self.log}" if self.log else ""), remedy)
+        cause += shown + (f"\nLog: {self.log}" if self.log else "")
+        if known := machine_remedy(self.text):
+            return ToolError(cause, known)
+        return (kind or (TimedOutError if self.timed_out_after else ToolError))(cause, remedy)
 
-    def require(self, what: str, remedy: str) -> "Outcome":
+    def require(self, what: str, remedy: str, kind: type[ToolError] | None = None) -> "Outcome":
         if not self.ok:
-            raise self.error(f"{what} {self.ending}.", remedy)
+            raise self.error(f"{what} {self.ending}.", remedy, kind)
         return self
 
 
@@ -71,6 +77,8 @@ def run(
 ) -> Outcome:
     """`meanwhile` is called again and again until the tool ends."""
     words = [str(word) for word in argv]
+    if _stopping.is_set():
+        raise KeyboardInterrupt
     # Files, not pipes: a stray grandchild that holds a pipe open would hang the reader.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         try:
@@ -108,10 +116,14 @@ def run_on_terminal(argv: Sequence[str], cwd: Path) -> int:
     return subprocess.run(argv, cwd=cwd, stdout=2, check=False).returncode
 
 
-def kill_all() -> None:
-    """Stops the tools that other threads are waiting for."""
-    for group in list(_running):
-        _signal(group, signal.SIGKILL)
+@contextlib.contextmanager
+def interrupting_other_threads() -> Iterator[None]:
+    """Signals reach only the main thread. Meanwhile, the others' tools stop as on Ctrl-C."""
+    _stopping.set()
+    try:
+        yield
+    finally:
+        _stopping.clear()
 
 
 def _wait_guarded(
@@ -119,7 +131,6 @@ def _wait_guarded(
 ) -> bool:
     watchdog = None
     try:
-        _running.add(child.pid)
         watchdog = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHDOG, str(child.pid)],
             stdin=subprocess.PIPE,
@@ -131,7 +142,6 @@ def _wait_guarded(
     finally:
         # Straight to SIGKILL: rocprofv3 can deadlock in its handler for SIGTERM.
         _signal(child.pid, signal.SIGKILL)
-        _running.discard(child.pid)
         if watchdog:
             watchdog.communicate(b"\n")
         # A process stuck in the GPU driver cannot be reaped, and must not hang us too.
@@ -144,6 +154,8 @@ def _wait(
 ) -> bool:
     deadline = time.monotonic() + timeout
     while child.poll() is None:
+        if _stopping.is_set():
+            raise KeyboardInterrupt
         if time.monotonic() > deadline:
             return False
         if meanwhile:

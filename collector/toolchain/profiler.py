@@ -9,7 +9,8 @@ from collector.model.errors import InputError, ToolError
 from collector.model.profile import Profile
 from collector.profiles.recording import read_folder
 from collector.toolchain import process
-from collector.toolchain.discovery import require_tool
+from collector.toolchain.discovery import find_tool, require_tool
+from collector.toolchain.remedies import machine_remedy
 
 # Each fits the hardware's counter slots. FETCH_SIZE and WRITE_SIZE cannot share a pass.
 COUNTER_PASSES: tuple[tuple[str, ...], ...] = (
@@ -19,7 +20,7 @@ COUNTER_PASSES: tuple[tuple[str, ...], ...] = (
 )
 # Legacy rocprof refuses a whole pass over one name that it does not know.
 _LEGACY_NAMES = {"GPU_UTIL": "GPUBusy", "OccupancyPercent": None}
-_MISSING_LIBRARY = re.compile(r"(lib[\w+-]+)\.so[.\d]*: cannot open shared object")
+_WHOSE_FAULT = "Read the log; `collect doctor` shows whether the tool or the program is at fault."
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ class Profiler:
 
     @classmethod
     def find(cls) -> "Profiler":
-        path = require_tool(["rocprofv3", "rocprof"], "ROCPROF_PATH", "rocprofiler-sdk")
+        path = find_tool(["rocprofv3"], "ROCPROF_PATH") or require_tool(
+            ["rocprofv3", "rocprof"], "ROCPROF_PATH", "rocprofiler-sdk"
+        )
         outcome = process.run([path, "--help"], timeout=60)
         usage = outcome.text
-        if outcome.timed_out_after or _MISSING_LIBRARY.search(usage):
-            raise outcome.error(f"{path} cannot run.", _remedy(usage))
+        if outcome.timed_out_after or machine_remedy(usage):
+            raise outcome.error(f"{path} cannot run.", _WHOSE_FAULT)
         if "--plugin" in usage and "--output-format" not in usage:
             raise ToolError(f"{path} is rocprofv2.", "Point ROCPROF_PATH at rocprofv3.")
         is_legacy = "--kernel-trace" not in usage and "v3" not in path.name
@@ -102,7 +105,7 @@ class Profiler:
                 "It can hang when the program aborts; read the log. "
                 "If the program is only slow, raise --timeout.",
             )
-        outcome.require(self.path.name, _remedy(outcome.text))
+        outcome.require(self.path.name, _WHOSE_FAULT)
         no_rows = f"{self.path.name} exited with status 0 but recorded no kernel rows."
         remedy = (
             "Check that the program launches a kernel, and that `command` starts the binary "
@@ -116,18 +119,8 @@ class Profiler:
                     database.unlink()
             profiles, _ = read_folder(folder)
         except InputError as error:
-            raise outcome.error(
-                f"{self.path.name}'s output is unusable: {error.cause}", remedy
-            ) from None
+            cause = f"{self.path.name}'s output is unusable: {error.cause}"
+            raise outcome.error(cause, _WHOSE_FAULT) from None
         if not any(p.has_counters if counters else p.has_launches for p in profiles):
             raise outcome.error(no_rows, remedy)
         return profiles
-
-
-def _remedy(said: str) -> str:
-    if missing := _MISSING_LIBRARY.search(said):
-        package = "libdw1 (apt) or elfutils-libs (dnf)" if missing[1] == "libdw" else missing[1]
-        return f"Install {package}, which this image lacks."
-    if "No space left" in said:
-        return "Free some disk space, then `collect run --resume`."
-    return "Read the log; `collect doctor` shows whether the tool or the program is at fault."

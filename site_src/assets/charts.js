@@ -31,7 +31,7 @@
       plot_bgcolor: "rgba(0,0,0,0)",
       font: { color, family: fontFamily, size: chart.clientWidth < 500 ? 11 : 13 },
       margin: { l: 8, r: 12, t: 8, b: 8 },
-      legend: { orientation: "h", xref: "container", x: 0, y: 1.02, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
       ...layout,
     }, config);
   }

@@ -6,6 +6,7 @@
   T name(T* address, std::common_type_t<T> value) {      \
     const T old = *address;                              \
     *address = result;                                   \
+    ke_cpu::atomic_done(address, sizeof(T));             \
     return old;                                          \
   }                                                      \
   template <class T>                                     \
@@ -30,5 +31,6 @@ template <class T>
 T atomicCAS(T* address, std::common_type_t<T> expected, std::common_type_t<T> value) {
   const T old = *address;
   if (old == expected) *address = value;
+  ke_cpu::atomic_done(address, sizeof(T));
   return old;
 }

@@ -36,6 +36,18 @@ void launch(const char* kernel, dim3 grid, dim3 block, size_t shared_bytes, int 
 int barrier(Site site, bool vote);  // returns how many threads voted true
 const Exchange& meet(Site site, Bits value, const Bits* mask);
 int lane();
+void atomic_done(const volatile void* address, size_t bytes);
+
+// races.cpp
+struct Moment {
+  Bits block;  // counted from 1
+  int thread, wave;
+  unsigned barriers, exchanges;
+};
+void watch(const char* name, const char* data, size_t bytes, size_t element_bytes, bool is_shared);
+void forget_writers(bool of_shared_only);
+void note_atomic(const volatile void* address, size_t bytes);
+void note_writes(const Moment& now, bool may_hold_a_lock);
 
 // memory.cpp
 void* allocate(size_t bytes);

@@ -1,5 +1,5 @@
 // Stands in for hip/hip_runtime.h and cuda_runtime.h.
-// __shared__ and __global__ are left undefined: collector/cpu/translation.py rewrites them.
+// __shared__, __global__ and __launch_bounds__ are left for translation.py to rewrite.
 #pragma once
 #include <cassert>
 #include <cfloat>
@@ -16,17 +16,21 @@
 #define __HIP_DEVICE_COMPILE__ 1
 #define __AMDGCN_WAVEFRONT_SIZE KE_WAVEFRONT
 #define __AMDGCN_WAVEFRONT_SIZE__ KE_WAVEFRONT
+#if KE_WAVEFRONT == 64
+#define __gfx942__ 1
+#define __GFX9__ 1
+#endif
 #define __device__
 #define __host__
 #define __constant__
 #define __managed__
 #define __forceinline__ inline
-#define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 
-constexpr int warpSize = KE_WAVEFRONT;
+// Not a constant expression, as in CUDA and from ROCm 7 on.
+static int warpSize = KE_WAVEFRONT;
 using uint = unsigned;
 using uchar = unsigned char;
 using ushort = unsigned short;
@@ -49,35 +53,15 @@ using ushort = unsigned short;
 #include "maths.h"
 #include "vectors.h"
 #include "halves.h"
-
-// The part of the host API that the generated host program uses.
-enum hipError_t { hipSuccess };
-enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
-using hipEvent_t = timespec*;
-
-inline const char* hipGetErrorString(hipError_t) { return "no error"; }
-inline hipError_t hipGetLastError() { return hipSuccess; }
-inline hipError_t hipDeviceSynchronize() { return hipSuccess; }
-inline hipError_t hipMalloc(void** pointer, size_t bytes) {
-  return *pointer = ke_cpu::allocate(bytes), hipSuccess;
-}
-inline hipError_t hipMemset(void* to, int byte, size_t bytes) {
-  return std::memset(to, byte, bytes), hipSuccess;
-}
-inline hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind) {
-  return std::memcpy(to, from, bytes), hipSuccess;
-}
-inline hipError_t hipEventCreate(hipEvent_t* event) { return *event = new timespec, hipSuccess; }
-inline hipError_t hipEventSynchronize(hipEvent_t) { return hipSuccess; }
-inline hipError_t hipEventRecord(hipEvent_t event, int) {
-  return clock_gettime(CLOCK_MONOTONIC, event), hipSuccess;
-}
-inline hipError_t hipEventElapsedTime(float* ms, hipEvent_t start, hipEvent_t stop) {
-  *ms = float(stop->tv_sec - start->tv_sec) * 1e3f + float(stop->tv_nsec - start->tv_nsec) / 1e6f;
-  return hipSuccess;
-}
+#include "host_api.h"
 
 namespace ke_cpu {
+inline void launch_bounds(unsigned most, unsigned = 0, unsigned = 0) {
+  const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+  if (threads > most)
+    fault("block_size", "the block has %u threads, but __launch_bounds__ allows %u", threads, most);
+}
+
 // Arguments are evaluated once, and each thread gets its own copy.
 template <class Call, class... Arguments>
 void launch_with(const char* name, dim3 grid, dim3 block, size_t shared, Call call,

@@ -28,6 +28,12 @@ inline void sine_and_cosine(float x, float* s, float* c) { *s = sinf(x), *c = co
 // Macros, because some C libraries declare these names for their own use.
 #define rsqrtf(x) ke_cpu::reciprocal_root<float>(x)
 #define rsqrt(x) ke_cpu::reciprocal_root(1.0f * (x))
+#define normcdff(x) (0.5f * erfcf(-(x) * float(M_SQRT1_2)))
+#define normcdf(x) (0.5 * erfc(-(x) * M_SQRT1_2))
+#define sinpif(x) float(sin(M_PI * (x)))
+#define cospif(x) float(cos(M_PI * (x)))
+#define rcbrtf(x) (1.0f / cbrtf(x))
+#define fdividef __fdividef
 #define __expf expf
 #define __exp10f(x) powf(10.0f, x)
 #define __logf logf
@@ -79,5 +85,13 @@ inline unsigned __brev(unsigned x) {
 
 template <class T>
 T __ldg(const T* address) { return *address; }
-#define __builtin_nontemporal_load(...) (*(__VA_ARGS__))
-#define __builtin_nontemporal_store(value, ...) void(*(__VA_ARGS__) = (value))
+
+namespace ke_cpu {
+template <class T>
+T& nontemporal(T* address) {
+  static_assert(!std::is_class<T>::value, "non-temporal builtins take no struct, such as float4");
+  return *address;
+}
+}  // namespace ke_cpu
+#define __builtin_nontemporal_load(...) ke_cpu::nontemporal(__VA_ARGS__)
+#define __builtin_nontemporal_store(value, ...) void(ke_cpu::nontemporal(__VA_ARGS__) = (value))

@@ -122,6 +122,7 @@ void* allocate(size_t bytes) {
     names += length;
   else
     std::strcpy(region.name, "(memory of the host program)");
+  watch(region.name, region.data, bytes, region.element_bytes, false);
   return region.data;
 }
 
@@ -131,6 +132,7 @@ void* static_shared(const char* name, size_t bytes, size_t element_bytes) {
   region.element_bytes = element_bytes, region.is_shared = true;
   region.is_always_used = !running_kernel;  // declared outside any function
   std::memset(region.data, lds_poison(), bytes);
+  watch(region.name, region.data, bytes, element_bytes, true);
   return region.data;
 }
 

@@ -27,7 +27,7 @@ enum State { ready, at_lanes, at_barrier, done };
 
 struct Thread {
   jmp_buf context;
-  bool has_fiber, has_mask;
+  bool has_fiber, has_mask, used_atomics;
   State state;
   Site site;
   Bits value, mask;
@@ -38,6 +38,7 @@ Thread threads[max_threads];
 Thread* current;
 jmp_buf scheduler;
 Exchange exchange;
+Moment now;
 int wave_size, thread_count, votes;
 void (*kernel_body)(void*);
 void* kernel_closure;
@@ -78,6 +79,8 @@ __attribute__((noinline)) void resume(Thread& thread) {
     start_fiber();
   }
   report_stray_read();
+  now.thread = int(current - threads), now.wave = now.thread / wave_size;
+  note_writes(now, current->used_atomics);
 }
 
 Bits lanes_with(const Thread* wave, int count, const Thread& leader) {
@@ -127,7 +130,7 @@ void run_wave(Thread* wave, int count) {
     }
     exchange.active = next_group(wave, count);
     if (!exchange.active) return;
-    exchange.ballot = 0;
+    exchange.ballot = 0, ++now.exchanges;
     for (int i = 0; i < 64; ++i) {
       // The hardware reads zero from a lane that is not active.
       exchange.values[i] = exchange.active >> i & 1 ? wave[i].value : 0;
@@ -153,14 +156,15 @@ bool release_barrier() {
           "have returned or wait at another",
           first->site.file, first->site.line, arrived, thread_count, blockIdx.x, blockIdx.y,
           blockIdx.z);
-  votes = 0;
+  votes = 0, ++now.barriers;
   for (int i = 0; i < thread_count; ++i) votes += int(threads[i].value), threads[i].state = ready;
   return true;
 }
 
 void run_block() {
   begin_block();
-  for (int i = 0; i < thread_count; ++i) threads[i].state = ready;
+  forget_writers(true), ++now.block;
+  for (int i = 0; i < thread_count; ++i) threads[i].state = ready, threads[i].used_atomics = false;
   const int waves = (thread_count + wave_size - 1) / wave_size;
   do {
     for (int step = 0; step < waves; ++step) {
@@ -190,6 +194,11 @@ const char* this_thread() {
 }
 
 int lane() { return int(current - threads) % wave_size; }
+
+void atomic_done(const volatile void* address, size_t bytes) {
+  current->used_atomics = true;
+  note_atomic(address, bytes);
+}
 
 int barrier(Site site, bool vote) {
   current->site = site;
@@ -222,7 +231,9 @@ void launch(const char* kernel, dim3 grid, dim3 block, size_t shared_bytes, int 
     threads[i].index = dim3(i % block.x, i / block.x % block.y, i / (block.x * block.y));
   begin_launch(kernel, shared_bytes);
   const Bits blocks = Bits(grid.x) * grid.y * grid.z;
-  for (Bits i = 0; i < blocks; ++i) {
+  forget_writers(false);
+  for (Bits step = 0; step < blocks; ++step) {
+    const Bits i = reversed ? blocks - 1 - step : step;
     blockIdx = dim3(i % grid.x, i / grid.x % grid.y, i / (Bits(grid.x) * grid.y));
     run_block();
   }

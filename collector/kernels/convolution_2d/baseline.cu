@@ -13,7 +13,10 @@ __global__ void convolve(const float* __restrict__ image, const float* __restric
 #pragma unroll
     for (int j = 0; j < TAPS; ++j) {
       const int y = row + i - RADIUS, x = col + j - RADIUS;
-      if (y >= 0 && y < n && x >= 0 && x < n) sum += weights[i * TAPS + j] * image[y * n + x];
+      // Clamped and masked, not branched, so that the loads do not wait for one another.
+      const int safe_y = min(max(y, 0), n - 1), safe_x = min(max(x, 0), n - 1);
+      const float inside = y == safe_y && x == safe_x;
+      sum += inside * weights[i * TAPS + j] * image[safe_y * n + safe_x];
     }
   result[row * n + col] = sum;
 }

@@ -9,11 +9,12 @@ def baseline(
     width, height, _depth = ctx.block
     top, left = ctx.program_id(1) * height, ctx.program_id(0) * width
     taps, total = ctx.load(weights), ctx.zeros((height, width))
-    # Each tap sits behind its own bounds check, so its load is waited for before the next.
-    for i in range(2 * radius + 1):
-        for j in range(2 * radius + 1):
-            y, x = top + i - radius, left + j - radius
-            ctx.fma(taps[i, j], ctx.load(image[y : y + height, x : x + width]), total, out=total)
+    offsets = [(i, j) for i in range(2 * radius + 1) for j in range(2 * radius + 1)]
+    corners = [(top + i - radius, left + j - radius) for i, j in offsets]
+    # Every load is issued before the first is needed.
+    loaded = [ctx.load(image[y : y + height, x : x + width]) for y, x in corners]
+    for (i, j), values in zip(offsets, loaded, strict=True):
+        ctx.fma(taps[i, j], values, total, out=total)
     ctx.store(result[top : top + height, left : left + width], total)
 
 

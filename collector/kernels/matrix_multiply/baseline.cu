@@ -6,6 +6,7 @@ __global__ void matrix_multiply(const float* __restrict__ a, const float* __rest
   const int col = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= n || col >= n) return;
   float sum = 0.0f;
+#pragma unroll 8
   for (int k = 0; k < n; ++k) sum += a[row * n + k] * b[k * n + col];
   c[row * n + col] = sum;
 }

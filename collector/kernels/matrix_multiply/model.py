@@ -1,13 +1,16 @@
 from collector.simulator import Context, Tile
 
+UNROLL = 8
+
 
 def baseline(ctx: Context, a: Tile, b: Tile, c: Tile, n: int, **_: object) -> None:
     side = ctx.block[0]
     rows, columns = _outputs(ctx, side)
     total = ctx.zeros((side, side))
-    # The compiled loop is not unrolled: each step waits for its own two loads.
-    for k in ctx.range(n):
-        ctx.gemm(ctx.load(a[rows, k : k + 1]), ctx.load(b[k : k + 1, columns]), total)
+    for first in ctx.range(0, n, UNROLL):
+        steps = [slice(k, k + 1) for k in range(first, min(first + UNROLL, n))]
+        for left, right in [(ctx.load(a[rows, k]), ctx.load(b[k, columns])) for k in steps]:
+            ctx.gemm(left, right, total)
     ctx.store(c[rows, columns], total)
 
 
