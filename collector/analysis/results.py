@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from collector.analysis.claims import ClaimCheck, check_claims, claim_findings
 from collector.analysis.counters import Reading
@@ -13,10 +12,8 @@ from collector.analysis.statistics import Comparison
 from collector.analysis.timing import Timing
 from collector.model.findings import Finding, by_severity, finding
 from collector.model.hardware import Hardware
-from collector.model.manifest import DEMO, ClaimKey, Manifest, VariantRecord
+from collector.model.manifest import DEMO, ClaimKey, Correctness, Manifest, VariantRecord
 from collector.model.settings import Settings
-
-Correctness = Literal["verified", "wrong", "not verified"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,11 +40,7 @@ class VariantResult:
 
     @property
     def correctness(self) -> Correctness:
-        if self.record.is_wrong:
-            return "wrong"
-        # A model's replay checks the model; it never runs the kernel.
-        has_run = any(check.stage != "model" for check in self.record.verifications)
-        return "verified" if has_run else "not verified"
+        return self.record.correctness
 
 
 @dataclass(frozen=True, slots=True, eq=False)

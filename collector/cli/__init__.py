@@ -19,6 +19,7 @@ COMMANDS = {
     "simulate": "Print the simulator's estimate, and where the time goes.",
     "doctor": "Check that this machine can measure.",
     "run": "Measure benchmarks, and store and commit the evidence.",
+    "tune": "Search parameters, and write the winners as a C++ header.",
     "ceilings": "Measure this device's own bandwidth and FMA rate.",
     "import": "Store profiler output that you already have.",
     "demo": "Store figures that have no raw file.",

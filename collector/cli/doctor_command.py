@@ -14,7 +14,9 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None
 
 
 @click.command("doctor")
-@measuring.gpu_option
+@click.option(
+    "--gpu", type=click.IntRange(0), metavar="N", help="The GPU, as rocminfo counts them."
+)
 @measuring.hipify_option
 @click.option(
     "--timeout",

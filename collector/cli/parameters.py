@@ -8,12 +8,11 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from collector.model.benchmark import Values
 from collector.model.errors import InputError
 from collector.model.expressions import evaluate, number
 from collector.model.hardware import Precision
 from collector.model.plan import Definition, Plan, plans
-from collector.model.record import Value, did_you_mean
+from collector.model.record import Value, Values, did_you_mean
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -62,6 +62,7 @@ class TerminalProgress:
 
     def __init__(self) -> None:
         self._started = time.monotonic()
+        self._warned: set[str] = set()
         self._status: Status | None = None
         if sys.stderr.isatty():
             from rich.console import Console
@@ -80,8 +81,11 @@ class TerminalProgress:
         self._status.start()
 
     def warn(self, text: str) -> None:
-        self.pause()
-        warn(text)
+        """Once, however many jobs have the same thing to say."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.pause()
+            warn(text)
 
     def pause(self) -> None:
         """Before anything else is printed. The next step starts it again."""

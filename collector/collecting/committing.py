@@ -13,7 +13,7 @@ def commit(project: Project, run: Run, progress: Progress) -> bool:
         progress.warn(f"The run is stored but not committed: {refusal}")
         return False
     manifest = run.manifest
-    what = {"benchmark": "run", "counters": "counters", "ceiling": "ceiling"}[manifest.purpose]
+    what = "run" if manifest.purpose == "benchmark" else manifest.purpose
     message = f"Record {manifest.data_source} {what} of {manifest.kernel}\n\nRun {run.id}."
     with exclusive(project, "git"):
         if git.is_committed(run.folder):

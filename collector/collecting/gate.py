@@ -18,8 +18,8 @@ from collector.toolchain.process import Outcome
 def kernel_crashed(outcome: Outcome) -> bool:
     """The program got as far as the kernel, and no further, through no fault of its own."""
     reached = b"KE launching" in outcome.stdout and b"KE finished" not in outcome.stdout
-    # SIGKILL comes from outside: a time-out, or the system short of memory.
-    return reached and outcome.status not in (0, SETUP_FAILED, -9)
+    is_outside = outcome.was_stopped or outcome.timed_out_after is not None
+    return reached and not is_outside and outcome.status not in (0, SETUP_FAILED)
 
 
 def memory_problems(plan: Plan, outcome: Outcome) -> Iterator[str]:

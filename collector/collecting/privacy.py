@@ -61,6 +61,9 @@ class Scrubber:
                 rules.append((in_a_path, stand_in))
         self._rules = [(re.compile(pattern), stand_in) for pattern, stand_in in rules]
 
+    def in_bytes(self, data: bytes) -> bytes:
+        return self(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
     def __call__(self, value: T) -> T:
         if isinstance(value, str):
             text: str = value

@@ -1,5 +1,6 @@
 """The two kinds of variant behind one interface: a generated host program, or the user's own."""
 
+import dataclasses
 import os
 import shutil
 from abc import ABC, abstractmethod
@@ -48,7 +49,9 @@ class Bench:
 
 class Program(ABC):
     def __init__(self, plan: Plan, variant: PlannedVariant, bench: Bench) -> None:
-        self.plan, self.variant, self.bench = plan, variant, bench
+        buffers, scalars = variant.arguments or (plan.buffers, plan.scalars)
+        self.plan = dataclasses.replace(plan, buffers=buffers, scalars=scalars)
+        self.variant, self.bench = variant, bench
 
     @property
     @abstractmethod
@@ -169,8 +172,10 @@ class CommandProgram(Program):
         if not command:
             return None
         outcome = self.bench.run(command, self.cwd)
-        if outcome.timed_out_after:
-            outcome.require(f"The verify command of {self.variant.name}", "Raise --timeout.")
+        if outcome.timed_out_after or outcome.was_stopped:
+            outcome.require(
+                f"The verify command of {self.variant.name}", "Raise --timeout.", CrashError
+            )
         # Its output stays in the log: nothing shows that it is fit to publish.
         problems = () if outcome.ok else (f"its verify command {outcome.ending}.",)
         return Verification(stage=stage, method="command", problems=problems)

@@ -43,8 +43,7 @@ def store_definition(draft: Draft, plan: Plan, scrub: Scrubber, every_file: bool
     for path in benchmarks.files_of(plan.definition):
         data = path.read_bytes()
         if path not in compiled and len(data) <= MAX_SOURCE_BYTES and b"\0" not in data:
-            text = scrub(data.decode(errors="surrogateescape"))
-            draft.add_bytes(definition_path(plan, path), text.encode(errors="surrogateescape"))
+            draft.add_bytes(definition_path(plan, path), scrub.in_bytes(data))
 
 
 def definition_path(plan: Plan, path: Path) -> str:

@@ -3,12 +3,16 @@
 import contextlib
 import runpy
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from collector.model.errors import CollectorError, InputError
+
+# sys.path is shared by the threads that serve different GPUs.
+_IMPORTING = threading.RLock()
 
 
 @contextlib.contextmanager
@@ -31,6 +35,11 @@ def blamed_on(file: Path) -> Iterator[None]:
 
 def load_module(file: Path) -> dict[str, Any]:
     """It may import its neighbours. No __pycache__ is left in the benchmark's folder."""
+    with _IMPORTING:
+        return _load_module(file)
+
+
+def _load_module(file: Path) -> dict[str, Any]:
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     sys.path.insert(0, str(file.parent))
     before = set(sys.modules)

@@ -9,7 +9,9 @@ from functools import cached_property
 from collector.analysis.history import Series, group_series, recency
 from collector.analysis.results import Result
 from collector.analysis.roofline import Roofs
+from collector.analysis.search import SearchResult
 from collector.evidence.reading import read_result, require_intact
+from collector.evidence.searches import read_search
 from collector.model.errors import CheckError, InputError
 from collector.model.findings import Finding, finding
 from collector.store import benchmarks
@@ -25,6 +27,7 @@ class Catalogue:
     runs: tuple[Run, ...]
     series: tuple[Series, ...]
     ceilings: tuple[Result, ...]
+    searches: tuple[SearchResult, ...]
 
     @cached_property
     def by_kernel(self) -> dict[str, list[Series]]:
@@ -77,14 +80,16 @@ def load_catalogue(project: Project) -> Catalogue:
             runs.append(run)
         except CheckError as error:
             problems.append(error.cause)
-    results = []
+    results, searches = [], []
     for run in runs:
-        if run.manifest.purpose != "counters":
-            try:
+        try:
+            if run.manifest.search:
+                searches.append(read_search(run, project.settings))
+            elif run.manifest.purpose != "counters":
                 counters = counter_runs.get((run.manifest.kernel, run.id), ())
                 results.append(read_result(run, project.settings, counters))
-            except CheckError as error:
-                problems.append(error.cause)
+        except CheckError as error:
+            problems.append(error.cause)
     if problems:
         more = len(problems) - MAX_PROBLEMS_SHOWN
         lines = problems[:MAX_PROBLEMS_SHOWN] + [f"And {more} more runs."] * (more > 0)
@@ -92,7 +97,9 @@ def load_catalogue(project: Project) -> Catalogue:
     measured = [result for result in results if result.manifest.purpose == "benchmark"]
     ceilings = [result for result in results if result.manifest.purpose == "ceiling"]
     series = _with_current_findings(project, group_series(measured))
-    return Catalogue(project, tuple(runs), tuple(series), tuple(sorted(ceilings, key=recency)))
+    searches.sort(key=lambda search: search.manifest.stored_at, reverse=True)
+    ceilings.sort(key=recency)
+    return Catalogue(project, tuple(runs), tuple(series), tuple(ceilings), tuple(searches))
 
 
 def _with_current_findings(project: Project, every: list[Series]) -> Iterator[Series]:

@@ -27,7 +27,8 @@ _BASELINES = {
 def qualifiers(manifest: Manifest) -> list[str]:
     """What must show beside a run's label."""
     stated = manifest.is_live and manifest.device.basis == "stated"
-    origin = [manifest.origin] if manifest.origin in ("linked", "imported") else []
+    origin: list[str] = [manifest.origin] if manifest.origin in ("linked", "imported") else []
+    origin += ["self-timed"] * bool(manifest.search and manifest.search.self_timed)
     return [*origin, *["device stated"] * stated]
 
 

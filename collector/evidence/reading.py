@@ -39,8 +39,8 @@ def require_intact(run: Run) -> None:
 def read_result(run: Run, settings: Settings, counter_runs: Sequence[Run] = ()) -> Result:
     require_intact(run)
     manifest, read = run.manifest, reader_for(run.folder)
-    _require_device_backed(run, read, settings)
-    timings = [_timing(run, variant, read) for variant in manifest.variants]
+    require_device_backed(run, read, settings)
+    timings = [read_timing(run, variant, read) for variant in manifest.variants]
     counters = {}
     for source in (run, *counter_runs):
         read_counters = read if source is run else reader_for(source.folder)
@@ -66,7 +66,7 @@ def time_stored_process(
     return time_process(repeat, variant.kernels, variant.warmup, variant.launches, sharing)
 
 
-def _timing(run: Run, variant: VariantRecord, read: Reader) -> Timing | None:
+def read_timing(run: Run, variant: VariantRecord, read: Reader) -> Timing | None:
     if variant.processes:
         return combine(
             [
@@ -94,7 +94,7 @@ def _estimated_ns(file: Path) -> float:
     return time_ns
 
 
-def _require_device_backed(run: Run, read: Reader, settings: Settings) -> None:
+def require_device_backed(run: Run, read: Reader, settings: Settings) -> None:
     """A label said to come from the evidence must be the one that the evidence gives."""
     manifest = run.manifest
     device = manifest.device

@@ -2,13 +2,13 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from collector.analysis.results import Correctness, Result
+from collector.analysis.results import Result
 from collector.analysis.roofline import Bound
 from collector.analysis.statistics import Verdict
 from collector.evidence import provenance
 from collector.evidence.catalogue import Catalogue
 from collector.model.findings import Severity
-from collector.model.manifest import CacheMode, Estimator, Origin
+from collector.model.manifest import CacheMode, Correctness, Estimator, Origin
 from collector.model.record import Value
 
 

@@ -15,12 +15,11 @@ from pydantic import (
 
 from collector.model.expressions import Expression
 from collector.model.hardware import Precision
-from collector.model.record import Name, Record, Value, did_you_mean
+from collector.model.record import Identifier, Name, Record, Values, did_you_mean
+from collector.model.tuning import Tuning
 
-Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Dimensions = Annotated[tuple[Expression, ...], Field(min_length=1, max_length=3)]
 Command = Annotated[tuple[str, ...], Field(min_length=1)]
-Values = Value | Annotated[tuple[Value, ...], Field(min_length=1)]
 Role = Literal["in", "out", "inout", "accumulate", "scratch"]
 Expectation = Literal["right", "wrong"]
 DType = Literal[
@@ -124,8 +123,6 @@ class Variant(Record):
         one_launch = ("block", "grid", "shared_bytes", "args")
         if self.command:
             self._refuse(("patch", "defines", "launch", *one_launch), "`command`")
-            if not self.kernel:
-                raise ValueError("`command` needs `kernel`: the name of the kernel to time")
             return self
         self._refuse(("build", "verify", "sources"), "`source`")
         if self.launch:
@@ -156,12 +153,35 @@ class Benchmark(Record):
     defines: dict[Identifier, Expression] = {}
     flags: tuple[str, ...] = ()
     launches: Annotated[PositiveInt, Field(le=10_000)] = 15
+    tune: Tuning | None = None
     args: tuple[Argument, ...] = Field((), alias="arg")
     variants: Annotated[tuple[Variant, ...], Field(min_length=1)] = Field(alias="variant")
 
     @property
     def has_sources(self) -> bool:
         return any(variant.source for variant in self.variants)
+
+    @property
+    def is_self_timed(self) -> bool:
+        return self.tune is not None and self.tune.self_timed is not None
+
+    @model_validator(mode="after")
+    def _tuning_fits(self) -> Self:
+        if self.is_self_timed and self.has_sources:
+            raise ValueError("a self-timed benchmark needs `command`, not `source`")
+        if not self.is_self_timed and any(v.command and not v.kernel for v in self.variants):
+            raise ValueError("`command` needs `kernel`: the name of the kernel to time")
+        if self.tune is None:
+            return self
+        for key in (*self.tune.params, *(() if self.is_self_timed else self.tune.shape_keys)):
+            if key not in self.params:
+                raise ValueError(f"[tune] names '{key}', which needs a default under `params`")
+        names = [variant.name for variant in self.variants]
+        if self.tune.variant not in (None, *names):
+            raise ValueError(
+                f"[tune] names no variant. {did_you_mean(str(self.tune.variant), names)}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

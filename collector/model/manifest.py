@@ -16,6 +16,7 @@ from pydantic import (
 from collector.model.benchmark import Expectation
 from collector.model.hardware import Device, Precision
 from collector.model.record import Name, Record, Value
+from collector.model.tuning import Search
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -25,7 +26,10 @@ SIMULATED = "simulated"
 CacheMode = Literal["cold", "warm", "uncontrolled"]
 Origin = Literal["collected", "imported", "linked"]
 Estimator = Literal["geomean_of_medians", "total_over_calls", "supplied", "model", "roofline"]
-VariantKind = Literal["cuda", "hip", "command", "profile", "supplied", "model", "roofline"]
+VariantKind = Literal[
+    "cuda", "hip", "command", "self_timed", "profile", "supplied", "model", "roofline"
+]
+Correctness = Literal["verified", "wrong", "not verified"]
 ClaimKey = Literal["speedup", "bandwidth_gbps", "gflops", "baseline_ms", "optimized_ms"]
 
 
@@ -158,6 +162,14 @@ class VariantRecord(Record):
     def is_wrong(self) -> bool:
         return self.expect == "wrong" or bool(self.failures)
 
+    @property
+    def correctness(self) -> Correctness:
+        if self.is_wrong:
+            return "wrong"
+        # A model's replay checks the model; it never runs the kernel.
+        has_run = any(check.stage != "model" for check in self.verifications)
+        return "verified" if has_run else "not verified"
+
     def paths(self) -> list[str]:
         timed = [path for process in self.processes for path in process.files]
         estimate = [self.estimate] if self.estimate else []
@@ -169,7 +181,7 @@ class Manifest(Record):
 
     format: Literal[1]
     kernel: Name
-    purpose: Literal["benchmark", "counters", "ceiling"] = "benchmark"
+    purpose: Literal["benchmark", "counters", "ceiling", "tuning"] = "benchmark"
     extends: Name | None = None
     title: str | None = None
     data_source: str
@@ -188,6 +200,7 @@ class Manifest(Record):
     cache: CacheMode
     has_baseline: bool = True
     variants: Annotated[tuple[VariantRecord, ...], Field(min_length=1)]
+    search: Search | None = None
     claims: dict[ClaimKey, Claim] = {}
     metrics: dict[Name, Annotated[float, Field(ge=0, le=1e19)]] = {}
     warnings: tuple[str, ...] = ()
@@ -213,6 +226,8 @@ class Manifest(Record):
             raise ValueError(f"data_source must be one of {', '.join(labels)} for this device")
         if self.is_live != (self.origin is not None):
             raise ValueError("a live run, and no other, has an `origin`")
+        if (self.purpose == "tuning") != (self.search is not None):
+            raise ValueError("a tuning run, and no other, has a `search`")
         if self.metrics and self.data_source != DEMO:
             raise ValueError(f"only a {DEMO} run can hold supplied `metrics`")
         for variant in self.variants:

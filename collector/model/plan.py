@@ -14,13 +14,12 @@ from collector.model.benchmark import (
     DType,
     Launch,
     Role,
-    Values,
     Variant,
 )
 from collector.model.errors import InputError
 from collector.model.expressions import Expression, evaluate, number, whole_number
 from collector.model.protocol import DEFAULT_WARMUP
-from collector.model.record import Value, did_you_mean
+from collector.model.record import Value, Values, did_you_mean
 
 DEFINITION_FILE = "benchmark.toml"
 
@@ -79,7 +78,7 @@ class PlannedLaunch:
 
 @dataclass(frozen=True)
 class PlannedVariant:
-    """`folder` is where its commands run, if not in the benchmark's own."""
+    """`folder` and `arguments` are set where they are not the plan's, as in a search."""
 
     spec: Variant
     warmup: int
@@ -88,6 +87,7 @@ class PlannedVariant:
     commands: Mapping[str, tuple[str, ...]]
     kernels: tuple[str, ...]
     folder: Path | None = None
+    arguments: tuple[tuple[Buffer, ...], tuple[Scalar, ...]] | None = None
 
     @property
     def name(self) -> str:
@@ -180,12 +180,14 @@ def _variant(
     commands = {"build": variant.build, "verify": variant.verify, "run": variant.command}
     named = [variant.kernel] if isinstance(variant.kernel, str) else variant.kernel or ()
     usual_warmup = DEFAULT_WARMUP if variant.source else 0
+    # A tuned parameter in capitals is a macro of the same name.
+    tuned = {key: key for key in (benchmark.tune.params if benchmark.tune else ()) if key.isupper()}
     return PlannedVariant(
         spec=variant,
         warmup=usual_warmup if variant.warmup is None else variant.warmup,
         defines={
             name: evaluate(value, params, f"{where} define {name}")
-            for name, value in {**benchmark.defines, **variant.defines}.items()
+            for name, value in {**tuned, **benchmark.defines, **variant.defines}.items()
         },
         launches=launches,
         commands={step: fill(words, params) for step, words in commands.items() if words},

@@ -5,13 +5,15 @@ import typing
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 # Names become folders and URLs, so they hold nothing that either would escape.
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}$"
 NAME_RULE = "letters, digits and _ . + -, at most 100, not starting with . + or -"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Value = int | float | str
+Values = Value | Annotated[tuple[Value, ...], Field(min_length=1)]
 
 
 class Record(BaseModel):

@@ -11,9 +11,9 @@ from collector.analysis.results import Result
 from collector.analysis.roofline import Roofs
 from collector.evidence.catalogue import Catalogue
 from collector.model.manifest import SIMULATED
-from collector.site import project_charts, series_charts, series_view
+from collector.site import project_charts, search_chart, series_charts, series_view
 from collector.site.headline import headline
-from collector.site.routes import TOP_PAGES, Layout, Links, series_folder
+from collector.site.routes import TOP_PAGES, Layout, Links, search_folder, series_folder
 from collector.site.source_diffs import source_diffs
 from collector.site.templates import render
 
@@ -71,6 +71,17 @@ def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
     for series in catalogue.series:
         kernel = series.newest.manifest.kernel
         yield page(series_folder(catalogue, series), kernel, "series", **_series(catalogue, series))
+    for search in catalogue.searches:
+        yield page(
+            search_folder(search),
+            f"Tuning {search.manifest.kernel}",
+            "search",
+            result=search,
+            variants={variant.name: variant for variant in search.manifest.variants},
+            chart=search_chart.heat_map(search),
+            most=search_chart.MAX_SHAPES,
+            key=search_chart.KEY,
+        )
 
 
 def _marker(index: int) -> str:

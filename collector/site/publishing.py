@@ -17,7 +17,7 @@ SCRIPTS = (f"{routes.ASSETS}tables.js", f"{routes.ASSETS}charts.js", f"{routes.A
 
 def choose_prefix(own_pages: Iterable[str]) -> str:
     """The user's own pages keep their addresses; ours move aside where any would clash."""
-    ours = {*routes.TOP_PAGES, "kernels/"}
+    ours = {*routes.TOP_PAGES, "kernels/", "tuning/"}
     for path in own_pages:
         first = path.removesuffix(".md").split("/")[0]
         if first in ("index", "README") or f"{first}/" in ours:

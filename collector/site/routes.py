@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from collector.analysis.history import Series
+from collector.analysis.search import SearchResult
 from collector.evidence.catalogue import Catalogue
 from collector.model.manifest import MANIFEST_FILE, Manifest
 from collector.store.project import RUNS_FOLDER
@@ -49,6 +50,10 @@ def series_folder(catalogue: Catalogue, series: Series) -> str:
     return f"kernels/{kernel}/" + ("" if is_headline else f"{series.slug}/")
 
 
+def search_folder(search: SearchResult) -> str:
+    return f"tuning/{search.manifest.kernel}/{search.run}/"
+
+
 @dataclass(frozen=True)
 class Layout:
     """`index` is what follows a folder in a link: nothing on a server, index.html on disk."""
@@ -74,6 +79,9 @@ class Links:
 
     def series(self, series: Series) -> str:
         return self.page(series_folder(self._catalogue, series))
+
+    def search(self, search: SearchResult) -> str:
+        return self.page(search_folder(search))
 
     def stored(self, manifest: Manifest, run: str, path: str = MANIFEST_FILE) -> str:
         linked = manifest.files[path].url if path in manifest.files else None

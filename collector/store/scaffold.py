@@ -53,11 +53,11 @@ def init_project(root: Path) -> list[str]:
     return done or ["This folder is a project already."]
 
 
-def new_benchmark(project: Project, name: str, is_command: bool, original: str | None) -> Path:
+def new_benchmark(project: Project, name: str, kind: str, original: str | None) -> Path:
     folder = project.kernels / benchmarks.require_name(name)
     if folder.exists():
         raise InputError(f"{folder} exists already.", "Choose another name, or edit that one.")
-    template = SCAFFOLD / ("command_benchmark" if is_command else "kernel_benchmark")
+    template = SCAFFOLD / f"{kind}_benchmark"
     if original:
         template = benchmarks.select(project, [original])[0].folder
     ignored = shutil.ignore_patterns("__pycache__")

@@ -37,6 +37,12 @@ class Outcome:
         return self.status == 0 and self.timed_out_after is None
 
     @property
+    def was_stopped(self) -> bool:
+        """By someone else: a scheduler, a shutdown, or the system short of memory."""
+        stops = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+        return not self.timed_out_after and any(self.status in (-n, 128 + n) for n in stops)
+
+    @property
     def text(self) -> str:
         return (self.stdout + b"\n" + self.stderr).decode(errors="replace").strip()
 
@@ -57,6 +63,10 @@ class Outcome:
         cause += shown + (f"\nLog: {self.log}" if self.log else "")
         if known := machine_remedy(self.text):
             return ToolError(cause, known)
+        if self.was_stopped:
+            return ToolError(
+                cause, "Something else stopped it. Check the free memory, and try again."
+            )
         return (kind or (TimedOutError if self.timed_out_after else ToolError))(cause, remedy)
 
     def require(self, what: str, remedy: str, kind: type[ToolError] | None = None) -> "Outcome":

@@ -58,9 +58,10 @@ def test_resume_measures_again_after_a_change_of_source_or_toolchain(project, ro
     collect(*ONCE, "--resume")
     rocm.set(release="7.0")
     collect(*ONCE, "--resume")
-    assert len(run_folders(project)) == 3
+    collect("run", "--repeats", "2", "--resume")
+    assert len(run_folders(project)) == 4
     collect(*ONCE, "--resume", "--counters")
-    assert [manifest.get("purpose") for manifest in manifests(project)] == [None] * 3 + ["counters"]
+    assert [manifest.get("purpose") for manifest in manifests(project)] == [None] * 4 + ["counters"]
 
 
 @pytest.mark.needs("c++")
@@ -71,6 +72,13 @@ def test_a_compile_error_names_the_line_and_the_log(project, rocm):
     assert "baseline.hip:4" in output
     assert ".collect/logs/a-" in output
     assert kernels(project) == ["b"]
+
+
+def test_a_process_that_the_profiler_spoils_is_run_again(project, rocm):
+    once = '[ -z "$STANDIN_LAUNCHES" ] || ! mkdir once 2>/dev/null && exec ./app slow 6; exit 0'
+    command_benchmark(project, baseline={"command": ["sh", "-c", once]})
+    assert "Trying that process again" in collect("run", "--repeats", "2").stderr
+    assert "process 1 of baseline, which was run again" in manifests(project)[0]["warnings"][0]
 
 
 def test_a_full_disk_leaves_no_half_written_run(three, monkeypatch):

@@ -55,12 +55,18 @@ def test_03_a_program_that_always_aborts_never_reaches_the_profiler(project, roc
 
 def test_04_a_counter_pass_hangs_after_the_times_are_committed(project, rocm):
     command_benchmark(project)
+    command_benchmark(project, "later")
     rocm.set(fault="hang", fault_only="counters")
     output = collect(*ONCE, "--counters", "--timeout", "1.5").output
     assert "the times are safe" in output
     assert "unavailable: FETCH_SIZE was not collected" in output
-    assert entry()["speedup"] == 2
-    assert git("log", "--format=%s").splitlines()[-1] == "Record mi300x_live run of app"
+    assert [result["speedup"] for result in report()["results"]] == [2, 2]
+    assert [subject.split()[2] for subject in git("log", "--format=%s").splitlines()] == [
+        "counters"
+    ] * 2 + ["run"] * 2
+    assert len(rocm.hung_pids()) == 2
+    rocm.set(fault=None)
+    assert "unavailable" not in collect(*ONCE, "--counters", "--resume").output
     assert not any(map(is_alive, rocm.hung_pids()))
 
 

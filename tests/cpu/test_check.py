@@ -101,6 +101,12 @@ WRONG = {
         "lds_size",
         "72000 bytes",
     ),
+    "shared_update": (
+        f"__shared__ int c; if (!t) c = 0; __syncthreads(); ++c; {STORE}",
+        "data_race",
+        "__shared__ c",
+    ),
+    "wave_sized_array": ("__shared__ float s[256 / warpSize];", "does_not_compile", "constant"),
     "changes_input": (STORE + "if (i == 0) ((float*)x)[0] += 1;", "input_changed", "`x`"),
     "wild_pointer": ("*(float*)(size_t)(8 * n) = 1;", "crash", "wild"),
     "plainly_wrong": ("if (i < n) y[i] = 3 * x[i];", "wrong_result", "y[0] is"),
@@ -160,6 +166,7 @@ def test_a_whole_cuda_program_runs_at_32_lanes_without_hipify(check):
           for (int d = warpSize / 2; d; d /= 2) v += __shfl_down_sync(0xffffffff, v, d);
           if (threadIdx.x % 32 == 0) s[threadIdx.x / 32] = v; __syncthreads();
           return s[0] + s[1] + s[2] + s[3]; }
+        inline void ok(cudaError_t e) { if (e != cudaSuccess) cudaDeviceSynchronize(); }
         int main() { float* p; cudaMalloc(&p, 4); if (p) { other<<<1, 1>>>("}"); } }"""
     body = f"{LOAD} v = total<float, 128>(v); if (t == 0) atomicAdd(y, v);"
     assert (
@@ -186,6 +193,19 @@ def test_other_types(check, dtype):
 
 def test_a_block_over_1024_threads(check):
     assert check(STORE, block=(64, 17))["code"] == "block_size"
+    bounded = check(STORE, preamble="__launch_bounds__(2 * (16 + 16))")
+    assert "__launch_bounds__ allows 64" in bounded["message"]
+
+
+def test_a_sum_with_no_atomic(check):
+    assert (
+        "changes y[0], and so does another" in check("if (i < n) y[0] += x[i];", **SUM)["message"]
+    )
+
+
+def test_a_block_that_relies_on_another_having_run(check):
+    body = "if (!i) y[0] = 0; __syncthreads(); if (i < n) atomicAdd(y, x[i]);"
+    assert check(body, **SUM)["code"] == "missing_barrier"
 
 
 def test_an_endless_loop_times_out(check):

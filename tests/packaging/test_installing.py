@@ -61,6 +61,7 @@ def test_init_import_and_build_work_in_an_empty_folder(tmp_path, way):
     for name in (
         "cpu/runtime/scheduler.cpp",
         "collecting/ke_harness.h",
+        "simulator/topology.yaml",
         "kernels/reduction/baseline.cu",
     ):
         assert (site_packages / "collector" / name).is_file()

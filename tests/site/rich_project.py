@@ -11,6 +11,8 @@ HOSTILE = (
     "=1+1 </script><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7*7 }} | **b** ]]>"
 )
 LONG_NAME = "void " + "ns::wrap<" * 700 + "</script>" + ">" * 700 + "(float*)"
+TUNED = """params = { n = 40000000, NB = 1 }
+tune = { params = { NB = [1, 2] }, constraints = ["NB < 2"] }"""
 
 
 def fill_rich_project(root, cache):
@@ -27,11 +29,12 @@ def fill_rich_project(root, cache):
         rocm.set(times={"sum_tree": 36_000, "sum_wave_64": 24_000}, drift=0.01)
         collect("run", "reduction", "--param", "n=70001", "--repeats", "5", "--counters")
         rocm.remove("amd-smi")
-        command_benchmark(root, "attention")
+        command_benchmark(root, "attention", top=TUNED)
         for time, release in ((100_000, "7.0"), (101_000, "7.0"), (125_000, "7.2")):
             rocm.set(times={"slow": 200_000, "fast": time}, release=release)
             collect("run", "attention", "--repeats", "2")
         collect("run", "reduction", "--backend", "simulated")
+        collect("tune", "attention", "--repeats", "2")
         _imports(root.parent / "profiles")
 
 

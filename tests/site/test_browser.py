@@ -41,9 +41,11 @@ def draw_charts(page):
 @pytest.mark.needs("axe-core")
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
 @pytest.mark.parametrize("site", PAGES)
-def test_pages_draw_fit_and_are_accessible(open_page, address, site, width, scheme):
+def test_pages_draw_fit_and_are_accessible(open_page, built, address, site, width, scheme):
     page = open_page(width, color_scheme=scheme)
-    for path, charts in PAGES[site].items():
+    root = built / "www/team/evidence" / site
+    searches = {f"{folder.relative_to(root)}/": 1 for folder in root.glob("tuning/*/*")}
+    for path, charts in (PAGES[site] | searches).items():
         page.goto(f"{address}/{site}/{path}")
         assert (
             page.get_attribute("body", "data-md-color-scheme")
@@ -85,7 +87,8 @@ def test_sorting_filtering_and_one_click_to_the_working(open_page, address):
     page.locator("tr:visible [data-label=Speedup] a").click()
     page.wait_for_url("**/kernels/softmax/#working")
     working = page.locator(".ke-working").inner_text()
-    assert "baseline ÷ optimized = 403,187.276 ns ÷ 473,745.049 ns = 0.8511" in working
+    # The geometric means of 400,000 and of 470,000 times 1, 1.004, 1.008, 1.012 and 1.016.
+    assert "baseline ÷ optimized = 403,193.651 ns ÷ 473,752.54 ns = 0.8511" in working
     assert working.count("SHA-256") == 10
 
 

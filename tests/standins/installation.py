@@ -19,7 +19,7 @@ DEFAULTS = {
     "release": "7.2",
     "gpus": ["mi300x"],
     "product": "AMD Instinct MI300X VF",
-    "times": {"slow": 200_000, "fast": 100_000},
+    "times": {"slowest": 400_000, "slow": 200_000, "fast": 100_000},
     "drift": 0.0,
     "same_every_time": False,
     "fault": None,

@@ -80,3 +80,21 @@ def kernel_benchmark(
         f"    return {{'y': {reference}}}\n"
     )
     return folder
+
+
+def tuned_program(project, before_launch=""):
+    """Its build writes NB into the program, whose kernel's name sets the stand-in's time."""
+    folder = command_benchmark(project, "tuned")
+    (folder / "program.sh").write_text(
+        f"{before_launch}\n"
+        'case "$NB $2" in "4 1000") name=fast;; "4 "*) name=slowest;; *) name=slow;; esac\n'
+        'exec ./app "k_$name" 6\n'
+    )
+    build = ["sh", "-c", "(echo '#!/bin/sh'; echo NB={NB}; cat program.sh) > built; chmod +x built"]
+    variant = {"name": "v", "build": build, "command": ["./built", "{NB}", "{n}"], "kernel": "k_"}
+    (folder / "benchmark.toml").write_text(
+        "params = { n = 10, NB = 1 }\n"
+        + _table("[[variant]]", variant | {"warmup": 2})
+        + "[tune]\nparams = { NB = [1, 2, 4] }\nshapes = { n = [10, 1000] }\n"
+    )
+    return folder

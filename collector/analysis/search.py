@@ -1,0 +1,73 @@
+"""The figures of a parameter search. Every cost is a Timing in which less is better."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from collector.analysis.statistics import Comparison
+from collector.analysis.timing import Timing
+from collector.model import units
+from collector.model.manifest import Manifest
+from collector.model.tuning import Recheck, Search, SelfTimed, Setting
+
+
+def pick_winner(costs: Iterable[tuple[int, float]], threshold_percent: float) -> int | None:
+    """`costs` runs from the simplest candidate to the largest, which must earn their place."""
+    winner, best = None, float("inf")
+    for candidate, cost in costs:
+        if best / cost > 1 + threshold_percent / 100:
+            winner, best = candidate, cost
+    return winner
+
+
+def as_cost(figure: float, layout: SelfTimed | None) -> float:
+    """Its own inverse, so it also turns a cost back into the figure."""
+    return 1 / figure if layout and layout.better == "higher" else figure
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeResult:
+    """`winner` and `default` are the fresh figures; the search's own flatter the winner."""
+
+    recheck: Recheck
+    shape: Setting
+    best: Setting
+    is_default: bool
+    default: Timing | None
+    winner: Timing | None
+    comparison: Comparison | None
+    chosen: Setting | None
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    run: str
+    manifest: Manifest
+    search: Search
+    costs: Mapping[tuple[int, int], float]
+    shapes: tuple[ShapeResult, ...]
+
+    def figure(self, cost: float | None) -> float | None:
+        """Nanoseconds, or the program's own metric."""
+        return cost and as_cost(cost, self.search.self_timed)
+
+    def figure_text(self, cost: float | None) -> str:
+        layout, figure = self.search.self_timed, self.figure(cost)
+        if layout is None or figure is None:
+            return units.duration(figure)
+        return f"{units.significant(figure, 4)} {layout.metric}"
+
+
+def shape_result(
+    search: Search,
+    recheck: Recheck,
+    default: Timing | None,
+    winner: Timing | None,
+    comparison: Comparison | None,
+) -> ShapeResult:
+    best, usual = search.candidates[recheck.candidate], search.candidates[search.default]
+    # A winner that failed, or lost to the default, when measured again is not shipped.
+    has_held = winner is not None and (comparison is None or comparison.speedup >= 1)
+    chosen = best if has_held else usual if default else None
+    is_default = recheck.candidate == search.default
+    shape = search.shapes[recheck.shape]
+    return ShapeResult(recheck, shape, best, is_default, default, winner, comparison, chosen)

@@ -1,0 +1,130 @@
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from collector.analysis.search import SearchResult
+from collector.cli import measuring, parameters, terminal
+from collector.collecting.committing import commit
+from collector.evidence.searches import read_search, search_as_json
+from collector.model import units
+from collector.model.errors import CheckError, InputError
+from collector.store import benchmarks
+from collector.store.project import find_project
+from collector.toolchain import git
+from collector.tuning import header
+from collector.tuning.searching import run_search
+from collector.tuning.space import MAX_CANDIDATES, make_space
+
+
+@click.command("tune")
+@click.argument("name")
+@click.option(
+    "--header",
+    "header_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Where to write the C++ header.  [default: NAME_ARCH.h]",
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(1, MAX_CANDIDATES),
+    metavar="N",
+    help="Try N candidates at random, in place of the full grid.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Of the random search.")
+@click.option(
+    "--threshold",
+    type=parameters.Finite(0, 1000),
+    metavar="PCT",
+    help="How much better a larger candidate must be.  [default: 5]",
+)
+@parameters.param_option
+@measuring.backend_option
+@measuring.placement_options
+@measuring.cache_option
+@measuring.hipify_option
+@parameters.note_option
+@measuring.protocol_options
+@click.option(
+    "--resume/--restart", default=True, help="Go on with an interrupted search, or start again."
+)
+@parameters.json_option
+def command(name: str, header_file: Path | None, **options: Any) -> None:
+    """Search NAME's [tune] table for each shape's best parameters, and write them as a header.
+
+    --param replaces the list of a tuned parameter or of a shape.
+    """
+    project = find_project()
+    (definition,) = benchmarks.select(project, [name])
+    space = make_space(
+        definition, parameters.overrides(options["params"]), options["budget"], options["seed"]
+    )
+    if space.tuning.self_timed and options["backend"] == "simulated":
+        raise InputError(f"{name} times itself, so it cannot be simulated.", "Leave out --backend.")
+    if header_file and not header_file.parent.is_dir():
+        raise InputError(f"--header: {header_file.parent} is not a folder.", "Create it first.")
+    threshold = (
+        space.tuning.threshold_percent if options["threshold"] is None else options["threshold"]
+    )
+    placement, backend = measuring.placement(options)
+    with terminal.showing_progress() as progress:
+        chosen = measuring.run_options(options)
+        run = run_search(
+            project, space, backend, chosen, placement, threshold, progress, not options["resume"]
+        )
+        result = read_search(run, project.settings)
+        target = None
+        if any(row.chosen for row in result.shapes):
+            target = header_file or Path(header.default_name(result))
+            target.write_text(header.header_text(result), "utf-8", newline="\n")
+        progress.pause()
+        if options["as_json"]:
+            terminal.echo_json({**search_as_json(result), "header": target and str(target)})
+        else:
+            _show(result, target)
+        if run.manifest.is_live and not options["no_commit"]:
+            commit(project, run, progress)
+            if options["push"]:
+                git.push(project.root)
+    if missing := len(result.search.shapes) - sum(bool(row.chosen) for row in result.shapes):
+        raise CheckError(
+            f"{units.counted(missing, 'shape')} had no candidate that works.",
+            "Its page lists every outcome.",
+        )
+
+
+def _show(result: SearchResult, target: Path | None) -> None:
+    manifest, search = result.manifest, result.search
+    terminal.echo(
+        f"{manifest.kernel}: {manifest.data_source}{', self-timed' * bool(search.self_timed)}"
+    )
+    rows = [
+        [
+            units.parameters(row.shape) or units.UNKNOWN,
+            units.parameters(row.best)
+            + (
+                " (default)"
+                if row.is_default
+                else ""
+                if row.chosen == row.best
+                else " (not confirmed)"
+            ),
+            *(
+                result.figure_text(timing.time_ns if timing else None)
+                for timing in (row.default, row.winner)
+            ),
+            units.ratio(row.comparison.speedup if row.comparison else None),
+            units.interval(row.comparison.interval if row.comparison else None),
+        ]
+        for row in result.shapes
+    ]
+    terminal.echo_table(
+        ["Shape", "Winner", "Default", "Tuned", "Gain", "95% interval"], rows, left=(0, 1)
+    )
+    outcomes = Counter(trial.outcome for trial in search.trials)
+    terminal.echo(
+        "Trials: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    )
+    terminal.echo(f"Stored as run {result.run}" + (f"; wrote {target}" if target else ""))
