@@ -25,6 +25,13 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt asv
+	$(BIN)/python tests/perf/bench.py
+
+docs: install ## Rewrite the manual's generated pages
+	$(BIN)/python -m tests.manual.generated_pages
+
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt

@@ -1,5 +1,7 @@
 """The MkDocs plugin: plain `mkdocs build` and `mkdocs serve` produce the evidence's pages."""
 
+import gc
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page as MkDocsPage
+from mkdocs.structure.toc import AnchorLink, TableOfContents
 from mkdocs.utils import nest_paths
 
 from collector.evidence.catalogue import load_catalogue
@@ -17,8 +20,15 @@ from collector.site import publishing, routes
 from collector.site.pages import Page, pages
 from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
 
+_BODY = "<!--kernel-evidence-->"
+
 
 class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
+    _is_serving = False
+
+    def on_startup(self, *, command: str, dirty: bool) -> None:
+        self._is_serving = command == "serve"
+
     def on_config(self, config: MkDocsConfig) -> None:
         self._project = Project(
             Path(config.config_file_path or ".").resolve().parent, Path(config.docs_dir)
@@ -32,6 +42,9 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
             self._catalogue = load_catalogue(self._project)
         except CollectorError as error:
             raise PluginError(f"kernel-evidence: {error}") from None
+        if not self._is_serving:
+            # It lives until the process ends, so the collector need not keep looking through it.
+            gc.freeze()
 
     def on_files(self, files: Files, config: MkDocsConfig) -> Files:
         own = Files(file for file in files if not file.src_uri.startswith(f"{RUNS_FOLDER}/"))
@@ -53,8 +66,7 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
                 )
             # Material renders the navigation on every page, so a page for each kernel stays out.
             inclusion = InclusionLevel.INCLUDED if page.folder in top else InclusionLevel.NOT_IN_NAV
-            content = page.markdown(with_html=False)
-            own.append(File.generated(config, page.path, content=content, inclusion=inclusion))
+            own.append(File.generated(config, page.path, content="", inclusion=inclusion))
             self._pages[page.path] = page
         config.nav = self._navigation(config.nav or nest_paths(own_pages))  # type: ignore[no-untyped-call]
         return own
@@ -71,12 +83,28 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
             page.meta["hide"] = [part for part in ours.hidden if has_tabs or part != "navigation"]
         return markdown
 
+    def on_page_content(
+        self, html: str, page: MkDocsPage, config: MkDocsConfig, files: Files
+    ) -> str:
+        """The body comes last, so that the search index does not swell with every table."""
+        ours = self._pages.get(page.file.src_uri)
+        if ours is None:
+            return html
+        anchors = ours.anchors()
+        page.toc = TableOfContents(
+            [AnchorLink(text, anchor, 2) for text, anchor in anchors.items()]
+        )
+        page.present_anchor_ids = set(anchors.values())
+        return f"<h1>{escape(ours.title)}</h1>{_BODY}"
+
     def on_post_page(self, output: str, page: MkDocsPage, config: MkDocsConfig) -> str:
         ours = self._pages.pop(page.file.src_uri, None)
-        return ours.filled(output) if ours else output
+        return output.replace(_BODY, ours.body(), 1) if ours else output
 
     def on_post_build(self, config: MkDocsConfig) -> None:
-        publishing.write_files(self._catalogue, self._layout, Path(config.site_dir))
+        # A new link to a file counts as a change to it, so the server would rebuild for ever.
+        may_link = not self._is_serving
+        publishing.write_files(self._catalogue, self._layout, Path(config.site_dir), may_link)
 
     def on_serve(self, server: LiveReloadServer, config: MkDocsConfig, builder: Any) -> None:
         for path in (self._project.kernels, self._project.root / SETTINGS_FILE):

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from collector.analysis.claims import ClaimCheck, check_claims, claim_findings
 from collector.analysis.counters import Reading
@@ -18,10 +19,13 @@ from collector.model.settings import Settings
 
 @dataclass(frozen=True, slots=True, eq=False)
 class VariantResult:
+    """Only a variant with a time, and not wrong, has a `side`."""
+
     record: VariantRecord
     label: str
     timing: Timing | None
     rates: Rates
+    side: Side | None = None
     comparison: Comparison | None = None
     counters: Mapping[str, Reading] | None = None
 
@@ -43,31 +47,43 @@ class VariantResult:
         return self.record.correctness
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Result:
+    """Findings are worked out on demand: of a long history, only the figures are shown."""
+
     run: str
     manifest: Manifest
     hardware: Hardware | None
     work: Work
     variants: tuple[VariantResult, ...]
-    findings: tuple[Finding, ...] = ()
-    claims: tuple[ClaimCheck, ...] = ()
+    noted: tuple[Finding, ...] = ()
+
+    @cached_property
+    def shown(self) -> VariantResult | None:
+        """The last variant that is not wrong; never simply the fastest. Its rates are the run's."""
+        return next((variant for variant in reversed(self.variants) if variant.side), None)
+
+    @property
+    def optimized(self) -> VariantResult | None:
+        return None if self.shown is self.baseline else self.shown
+
+    @cached_property
+    def claims(self) -> tuple[ClaimCheck, ...]:
+        return check_claims(self.manifest.claims, self.figures())
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        found = [finding("suspect_profile", warning) for warning in self.manifest.warnings]
+        for variant in self.variants:
+            found += _record_findings(variant.record)
+            found += side_findings(variant.side) if variant.side else ()
+        return by_severity(
+            [*found, *self.noted, *_run_findings(self), *claim_findings(self.claims)]
+        )
 
     @property
     def baseline(self) -> VariantResult | None:
         return self.variants[0] if self.manifest.has_baseline else None
-
-    @property
-    def optimized(self) -> VariantResult | None:
-        """The last iteration that is not wrong; never simply the fastest."""
-        iterations = self.variants[self.manifest.has_baseline :]
-        return next((v for v in reversed(iterations) if v.timing and not v.record.is_wrong), None)
-
-    @property
-    def shown(self) -> VariantResult | None:
-        """The variant whose rates stand for the run."""
-        first = self.variants[0]
-        return self.optimized or (first if first.timing and not first.record.is_wrong else None)
 
     @property
     def comparison(self) -> Comparison | None:
@@ -110,9 +126,7 @@ class Result:
         }
 
     def with_findings(self, more: Sequence[Finding]) -> "Result":
-        if not more:
-            return self
-        return dataclasses.replace(self, findings=by_severity([*self.findings, *more]))
+        return dataclasses.replace(self, noted=(*self.noted, *more)) if more else self
 
 
 def evaluate(
@@ -120,47 +134,36 @@ def evaluate(
     manifest: Manifest,
     timings: Sequence[Timing | None],
     settings: Settings,
-    counters: Mapping[str, Mapping[str, Reading]] | None = None,
+    counters: Mapping[str, Mapping[str, Reading]],
 ) -> Result:
-    work = Work(manifest.bytes, manifest.flops, manifest.precision)
-    findings = [finding("suspect_profile", warning) for warning in manifest.warnings]
+    work, table = Work(manifest.bytes, manifest.flops, manifest.precision), settings.table
+    noted: list[Finding] = []
     variants: list[VariantResult] = []
-    baseline: Side | None = None
     for record, timing in zip(manifest.variants, timings, strict=True):
-        findings += _record_findings(record)
-        label = manifest.label_of(record)
-        rates, comparison = Rates(), None
+        label, side, comparison = manifest.label_of(record), None, None
         if timing and not record.is_wrong:
-            hardware = settings.table.get(manifest.device_of(record).key)
-            side = Side(
-                record.name, label, timing, work, hardware, record.profiler, record.kernels,
-                manifest.cache,
-            )  # fmt: skip
-            rates = side.rates()
-            findings += side_findings(side)
-            if manifest.has_baseline and not variants:
-                baseline = side
-            elif baseline:
-                comparison, about_the_pair = judge(baseline, side, settings.band_percent)
-                findings += about_the_pair
-        found = counters.get(record.name) if counters else None
-        variants.append(VariantResult(record, label, timing, rates, comparison, found))
-    hardware = settings.table.get(manifest.device.key)
-    result = _with_supplied_rate(Result(run, manifest, hardware, work, tuple(variants)), findings)
-    claims = check_claims(manifest.claims, result.figures()) if manifest.claims else ()
-    findings += [*_run_findings(result), *claim_findings(claims)]
-    return dataclasses.replace(result, findings=by_severity(findings), claims=claims)
+            hardware = table.get(manifest.device_of(record).key)
+            about = (record.profiler, record.kernels, manifest.cache)
+            side = Side(record.name, label, timing, work, hardware, *about)
+            if manifest.has_baseline and variants and variants[0].side:
+                comparison, about_the_pair = judge(variants[0].side, side, settings.band_percent)
+                noted += about_the_pair
+        rates, found = side.rates() if side else Rates(), counters.get(record.name)
+        variants.append(VariantResult(record, label, timing, rates, side, comparison, found))
+    result = Result(
+        run, manifest, table.get(manifest.device.key), work, tuple(variants), tuple(noted)
+    )
+    return _with_supplied_rate(result) if manifest.metrics else result
 
 
-def _with_supplied_rate(result: Result, findings: list[Finding]) -> Result:
+def _with_supplied_rate(result: Result) -> Result:
     supplied, shown = result.manifest.metrics.get("bandwidth_gbps"), result.shown
     if supplied is None or shown is None:
         return result
     limit = result.roofs.bandwidth_gbps
     if limit and supplied > limit:
         message = f"The supplied bandwidth is more than the device's {limit:,.0f} GB/s."
-        findings.append(finding("faster_than_hardware", message))
-        return result
+        return result.with_findings([finding("faster_than_hardware", message)])
     changed = dataclasses.replace(shown, rates=Rates(supplied))
     variants = tuple(changed if variant is shown else variant for variant in result.variants)
     return dataclasses.replace(result, variants=variants)

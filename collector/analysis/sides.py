@@ -91,13 +91,15 @@ def _share_a_process(first: Side, second: Side) -> bool:
 
 
 def _weak_baseline(baseline: Side, comparison: Comparison) -> Iterator[Finding]:
+    if comparison.speedup <= 2:
+        return
     efficiency = baseline.rates().efficiency
     is_idle = (
         efficiency is not None
         and efficiency < SUSPICIOUS_EFFICIENCY
         and baseline.timing.time_ns > LAUNCH_DOMINATED_NS
     )
-    if comparison.speedup >= SUSPICIOUS_SPEEDUP or (is_idle and comparison.speedup > 2):
+    if comparison.speedup >= SUSPICIOUS_SPEEDUP or is_idle:
         share = f" and reaches {units.percent(efficiency)} of its roofline" if efficiency else ""
         slower = units.ratio(comparison.speedup)
         yield finding("weak_baseline", f"{baseline.name} takes {slower} as long{share}.")

@@ -1,6 +1,7 @@
 """Everything that a project has stored, read and grouped for the report and the site."""
 
 import dataclasses
+import gc
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +11,13 @@ from collector.analysis.history import Series, group_series, recency
 from collector.analysis.results import Result
 from collector.analysis.roofline import Roofs
 from collector.analysis.search import SearchResult
-from collector.evidence.reading import read_result, require_intact
+from collector.evidence.reading import read_result
 from collector.evidence.searches import read_search
 from collector.model.errors import CheckError, InputError
 from collector.model.findings import Finding, finding
 from collector.store import benchmarks
 from collector.store.project import Project
-from collector.store.runs import RESTORE, Run, load_run, run_folders
+from collector.store.runs import RESTORE, Run, checked_contents, load_run, run_folders
 
 MAX_PROBLEMS_SHOWN = 20
 
@@ -68,6 +69,17 @@ class Catalogue:
 
 def load_catalogue(project: Project) -> Catalogue:
     """Raises a CheckError that names every missing or altered file."""
+    # Millions of small objects are made and none is garbage; looking for some takes a fifth longer.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return _load(project)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _load(project: Project) -> Catalogue:
     problems: list[str] = []
     runs: list[Run] = []
     counter_runs: dict[tuple[str, str | None], list[Run]] = defaultdict(list)
@@ -75,7 +87,7 @@ def load_catalogue(project: Project) -> Catalogue:
         try:
             run = load_run(folder)
             if run.manifest.purpose == "counters":
-                require_intact(run)
+                checked_contents(run)
                 counter_runs[run.manifest.kernel, run.manifest.extends].append(run)
             runs.append(run)
         except CheckError as error:

@@ -1,8 +1,9 @@
 """One stored run, checked and read into a result."""
 
+import io
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from collector.analysis.counters import readings
@@ -13,32 +14,29 @@ from collector.model.hardware import identify
 from collector.model.manifest import MANIFEST_FILE, Manifest, Process, VariantRecord
 from collector.model.profile import Profile
 from collector.model.settings import Settings
+from collector.profiles.plain_traces import read_plain_trace
 from collector.profiles.reader import read_file
-from collector.store.runs import RESTORE, Run, altered_files
+from collector.store.runs import RESTORE, Run, checked_contents
 
 Reader = Callable[[str], Profile]
 
 
-def reader_for(folder: Path) -> Reader:
+def reader_for(folder: Path, contents: Mapping[str, bytes] | None = None) -> Reader:
     """Reads each file of a run once, however many variants use it."""
     profiles: dict[str, Profile] = {}
 
     def read(path: str) -> Profile:
         if path not in profiles:
-            profiles[path] = read_file(folder / path)
+            known = contents and path in contents and io.BytesIO(contents[path])
+            quick = read_plain_trace(known, f"{folder}/{path}") if known else None
+            profiles[path] = quick or read_file(folder / path)
         return profiles[path]
 
     return read
 
 
-def require_intact(run: Run) -> None:
-    if problems := altered_files(run):
-        raise CheckError("\n".join(problems), RESTORE)
-
-
 def read_result(run: Run, settings: Settings, counter_runs: Sequence[Run] = ()) -> Result:
-    require_intact(run)
-    manifest, read = run.manifest, reader_for(run.folder)
+    manifest, read = run.manifest, reader_for(run.folder, checked_contents(run))
     require_device_backed(run, read, settings)
     timings = [read_timing(run, variant, read) for variant in manifest.variants]
     counters = {}

@@ -10,13 +10,12 @@ from collector.evidence.reading import (
     read_timing,
     reader_for,
     require_device_backed,
-    require_intact,
 )
 from collector.model.manifest import VariantRecord
 from collector.model.settings import Settings
 from collector.model.tuning import SelfTimed, Setting
 from collector.profiles.printed_rows import Key, read_rows
-from collector.store.runs import Run
+from collector.store.runs import Run, checked_contents
 
 
 class CostReader:
@@ -48,7 +47,7 @@ class CostReader:
 
 
 def read_search(run: Run, settings: Settings) -> SearchResult:
-    require_intact(run)
+    checked_contents(run)
     require_device_backed(run, reader_for(run.folder), settings)
     search = run.manifest.search
     assert search is not None

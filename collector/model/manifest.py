@@ -1,7 +1,7 @@
 """The format of manifest.json. Stored runs must open for ever: only add to it."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -31,12 +31,11 @@ VariantKind = Literal[
 ]
 Correctness = Literal["verified", "wrong", "not verified"]
 ClaimKey = Literal["speedup", "bandwidth_gbps", "gflops", "baseline_ms", "optimized_ms"]
+_RUN_PATH = re.compile(r"(raw|sources)(/\w[\w.+@=-]{0,199}){1,11}", re.ASCII)
 
 
 def _inside_the_run(path: str) -> str:
-    parts = path.split("/")
-    plain = all(re.fullmatch(r"[A-Za-z0-9_][\w.+@=-]{0,199}", part, re.ASCII) for part in parts)
-    if not plain or len(parts) < 2 or len(parts) > 12 or parts[0] not in ("raw", "sources"):
+    if not _RUN_PATH.fullmatch(path):
         raise ValueError(f"'{path}' is not a plain path under the run's raw/ or sources/")
     return path
 
@@ -57,6 +56,8 @@ Time = Annotated[float, Field(ge=1e-9, le=1e19)]
 Amount = Annotated[int, Field(ge=0, lt=2**96)]
 # Text, because the digits that were published say how it was rounded.
 Claim = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18})?$")]
+# A factory, because pydantic deep-copies a plain {} for every record.
+_EMPTY: Any = Field(default_factory=dict)
 
 
 class StoredFile(Record):
@@ -146,12 +147,12 @@ class VariantRecord(Record):
     counter_files: tuple[RunPath, ...] = ()
     supplied_ms: Time | None = None
     estimate: RunPath | None = None
-    sources: dict[str, RunPath] = {}
-    commands: dict[str, tuple[str, ...]] = {}
+    sources: dict[str, RunPath] = _EMPTY
+    commands: dict[str, tuple[str, ...]] = _EMPTY
     verifications: tuple[Verification, ...] = ()
     hipify_warnings: tuple[str, ...] = ()
     resources: tuple[Resources, ...] = ()
-    dynamic_lds_bytes: dict[str, NonNegativeInt] = {}
+    dynamic_lds_bytes: dict[str, NonNegativeInt] = _EMPTY
     telemetry: tuple[Telemetry, ...] = ()
 
     @property
@@ -160,7 +161,7 @@ class VariantRecord(Record):
 
     @property
     def is_wrong(self) -> bool:
-        return self.expect == "wrong" or bool(self.failures)
+        return self.expect == "wrong" or bool(self.verifications and self.failures)
 
     @property
     def correctness(self) -> Correctness:
@@ -193,7 +194,7 @@ class Manifest(Record):
     notes: str | None = None
     device: Device
     device_file: RunPath | None = None
-    params: dict[str, Value] = {}
+    params: dict[str, Value] = _EMPTY
     bytes: Amount | None = None
     flops: Amount | None = None
     precision: Precision = "fp32"
@@ -201,13 +202,13 @@ class Manifest(Record):
     has_baseline: bool = True
     variants: Annotated[tuple[VariantRecord, ...], Field(min_length=1)]
     search: Search | None = None
-    claims: dict[ClaimKey, Claim] = {}
-    metrics: dict[Name, Annotated[float, Field(ge=0, le=1e19)]] = {}
+    claims: dict[ClaimKey, Claim] = _EMPTY
+    metrics: dict[Name, Annotated[float, Field(ge=0, le=1e19)]] = _EMPTY
     warnings: tuple[str, ...] = ()
-    tools: dict[str, str] = {}
-    environment: dict[str, str] = {}
-    definition: dict[str, Sha256] = {}
-    files: dict[RunPath, StoredFile] = {}
+    tools: dict[str, str] = _EMPTY
+    environment: dict[str, str] = _EMPTY
+    definition: dict[str, Sha256] = _EMPTY
+    files: dict[RunPath, StoredFile] = _EMPTY
 
     @property
     def is_live(self) -> bool:

@@ -1,6 +1,5 @@
 """Figures as text: sensible units, and no more digits than a measurement carries."""
 
-import math
 from collections.abc import Mapping
 
 UNKNOWN = "—"
@@ -12,7 +11,8 @@ def significant(value: float, digits: int = 3) -> str:
         return "0"
     if not 1e-6 <= abs(value) < 1e15:
         return f"{value:.{digits - 1}e}"
-    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits - 1}e}"))))
+    # Of the rounded value, since 999.7 has four digits once it is rounded.
+    magnitude = int(f"{value:.{digits - 1}e}".partition("e")[2])
     return f"{value:,.{max(0, digits - 1 - magnitude)}f}"
 
 

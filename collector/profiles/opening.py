@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import io
 import lzma
+import stat
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ MAX_EXPANSION = 400
 MIN_EXPANDED_BYTES = 64 * 2**20
 MAX_LINE_CHARACTERS = 2**20
 _BLOCK = 2**20
+_GIVE_A_PROFILE = "Give a profiler's output file or folder."
 
 
 class NoKernelsError(InputError):
@@ -47,10 +49,10 @@ class _Bounded(io.RawIOBase):
 def open_bytes(path: Path, source: str) -> Iterator[io.BufferedReader]:
     """The decompressed content. Failures while it is read become clear errors."""
     try:
-        if not path.is_file():
-            cause = "is not a regular file" if path.exists() else "does not exist"
-            raise InputError(f"{source} {cause}.", "Give a profiler's output file or folder.")
-        stored = path.stat().st_size
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{source} is not a regular file.", _GIVE_A_PROFILE)
+        stored = status.st_size
         if stored > MAX_FILE_BYTES:
             raise InputError(
                 f"{source} is {size(stored)}; the limit is {size(MAX_FILE_BYTES)}.",
@@ -68,6 +70,8 @@ def open_bytes(path: Path, source: str) -> Iterator[io.BufferedReader]:
         raise InputError(
             f"{source} is a damaged or truncated archive: {error}.", "Copy it again."
         ) from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{source} does not exist.", _GIVE_A_PROFILE) from None
     except OSError as error:
         raise InputError(
             f"{source} cannot be read: {error.strerror}.", "Check its permissions."

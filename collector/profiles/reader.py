@@ -8,6 +8,7 @@ from collector.model.profile import Profile
 from collector.profiles import databases, devices, json_results
 from collector.profiles.dispatches import read_dispatches
 from collector.profiles.opening import NoKernelsError, as_text, bounded_lines, open_bytes
+from collector.profiles.plain_traces import read_plain_trace
 from collector.profiles.stats import read_stats
 from collector.profiles.table import Table, find_table
 
@@ -17,6 +18,13 @@ _MAX_ROCMINFO_LINES = 100_000
 def read_file(path: Path, source: str | None = None) -> Profile:
     """`source` is the file's name in messages, by default its path."""
     source = source or str(path)
+    with open_bytes(path, source) as content:
+        if profile := read_plain_trace(content, source):
+            return profile
+    return _read_any(path, source)
+
+
+def _read_any(path: Path, source: str) -> Profile:
     with open_bytes(path, source) as content:
         head = content.peek(256)[:256]
         if not head:

@@ -1,6 +1,7 @@
 """Rows under a header, from a CSV as a profiler, a spreadsheet or a person wrote it."""
 
 import csv
+import functools
 import itertools
 import math
 import re
@@ -53,6 +54,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 Row = Sequence[str]
 
 
+@functools.lru_cache(maxsize=8192)
 def plain(heading: str) -> str:
     return re.sub(r"[^a-z0-9]", "", heading.lower())
 

@@ -30,7 +30,7 @@ def export_site(catalogue: Catalogue, folder: Path) -> None:
     for page in pages(catalogue, layout):
         (docs / page.folder).mkdir(parents=True, exist_ok=True)
         front = f"---\ntitle: {json.dumps(page.title)}\nhide: {json.dumps(page.hidden)}\n---\n\n"
-        (docs / page.path).write_text(front + page.markdown(with_html=True), "utf-8")
+        (docs / page.path).write_text(front + page.markdown(), "utf-8")
     publishing.write_files(catalogue, layout, docs)
     config |= {
         "plugins": ["search"],

@@ -38,17 +38,20 @@ class Page:
         """Material's side bars that this page does without, so that its tables have room."""
         return ["navigation", *["toc"] * (len(self.sections) < 6)]
 
-    def markdown(self, with_html: bool) -> str:
-        """Without the HTML there are markers, for `filled`: Markdown is slow on large tables."""
+    def markdown(self) -> str:
         lines = ["# " + re.sub(r"(?<![^\W_])_|_(?![^\W_])", r"\\_", self.title)]
-        for index, (heading, html) in enumerate(self.sections):
-            lines += [f"## {heading}"] * bool(heading) + [html if with_html else _marker(index)]
+        for heading, body in self.sections:
+            lines += [f"## {heading}"] * bool(heading) + [body]
         return "\n\n".join(lines) + "\n"
 
-    def filled(self, built: str) -> str:
-        for index, (_, html) in enumerate(self.sections):
-            built = built.replace(_marker(index), html, 1)
-        return built
+    def anchors(self) -> dict[str, str]:
+        """Each heading's id, as Markdown would give it."""
+        return {text: text.lower().replace(" ", "-") for text, _ in self.sections if text}
+
+    def body(self) -> str:
+        """What `markdown` builds to, less the title. Markdown costs more than all the rest."""
+        titles = {text: f'<h2 id="{anchor}">{text}</h2>' for text, anchor in self.anchors().items()}
+        return "\n".join(titles.get(heading, "") + body for heading, body in self.sections)
 
 
 def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
@@ -82,10 +85,6 @@ def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
             most=search_chart.MAX_SHAPES,
             key=search_chart.KEY,
         )
-
-
-def _marker(index: int) -> str:
-    return f"<!--kernel-evidence:{index}-->"
 
 
 def _overview(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Writes everything but the pages: assets, files to take away, and the evidence itself."""
 
+import contextlib
 import importlib.util
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +12,7 @@ from collector.model.manifest import MANIFEST_FILE
 from collector.model.resources import SITE_SOURCES
 from collector.site import routes
 from collector.site.takeaways import takeaways
+from collector.store.runs import Run
 
 STYLESHEET = f"{routes.ASSETS}evidence.css"
 SCRIPTS = (f"{routes.ASSETS}tables.js", f"{routes.ASSETS}charts.js", f"{routes.ASSETS}page.js")
@@ -25,7 +28,10 @@ def choose_prefix(own_pages: Iterable[str]) -> str:
     return ""
 
 
-def write_files(catalogue: Catalogue, layout: routes.Layout, root: Path) -> None:
+def write_files(
+    catalogue: Catalogue, layout: routes.Layout, root: Path, may_link: bool = False
+) -> None:
+    """With `may_link`, the evidence is hard-linked, which takes neither time nor space."""
     assets = root / routes.ASSETS
     shutil.copytree(
         SITE_SOURCES / "assets", assets, dirs_exist_ok=True, copy_function=shutil.copyfile
@@ -34,15 +40,28 @@ def write_files(catalogue: Catalogue, layout: routes.Layout, root: Path) -> None
     (root / routes.badge_path("any")).parent.mkdir(exist_ok=True)
     for path, text in takeaways(catalogue, layout):
         (root / path).write_text(text, "utf-8", newline="\n")
-    # Only what a manifest lists, so that a stray file in a run is never published.
     for run in catalogue.runs:
-        made = set()
-        for path in (MANIFEST_FILE, *(p for p, file in run.manifest.files.items() if not file.url)):
-            target = root / routes.published_path(run.manifest.kernel, run.id, path)
-            if target.parent not in made:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                made.add(target.parent)
-            shutil.copyfile(run.folder / path, target)
+        _publish_run(run, f"{root}/", may_link)
+
+
+def _publish_run(run: Run, root: str, may_link: bool) -> None:
+    """Only what the manifest lists. With plain strings: a site can have 100,000 files."""
+    manifest, made = run.manifest, ""
+    for path in (MANIFEST_FILE, *(path for path, file in manifest.files.items() if not file.url)):
+        source, target = (
+            f"{run.folder}/{path}",
+            root + routes.published_path(manifest.kernel, run.id, path),
+        )
+        if (folder := target.rpartition("/")[0]) != made:
+            os.makedirs(made := folder, exist_ok=True)  # noqa: PTH103
+        if may_link:
+            # Across file systems there are no hard links, and a copy does as well.
+            with contextlib.suppress(OSError):
+                os.link(source, target)
+                continue
+        # What is there may be a link to the evidence, and must not be written through.
+        Path(target).unlink(missing_ok=True)
+        shutil.copyfile(source, target)
 
 
 def _plotly_script() -> Path:

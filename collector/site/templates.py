@@ -10,7 +10,7 @@ from collector.analysis import counters, history, sides
 from collector.evidence import provenance
 from collector.model import findings, protocol, units
 from collector.model.resources import SITE_SOURCES
-from collector.site import chart_styles, routes, wording
+from collector.site import cells, chart_styles, routes, wording
 
 
 @functools.cache
@@ -24,6 +24,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(
+        cells=cells,
         units=units,
         wording=wording,
         provenance=provenance,
@@ -35,6 +36,20 @@ def _environment() -> jinja2.Environment:
         counter_titles=counters.TITLES,
         as_script=chart_styles.as_script,
         product=math.prod,
+    )
+    # Filters as well, because Jinja calls a filter several times faster than a function.
+    for name in (
+        "bandwidth",
+        "flop_rate",
+        "percent",
+        "size",
+        "parameters",
+        "duration",
+        "significant",
+    ):
+        environment.filters[name] = getattr(units, name)
+    environment.filters.update(
+        label=cells.label, head=cells.head, exact=wording.exact, grouped=wording.count
     )
     return environment
 

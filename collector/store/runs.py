@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from collector.store.benchmarks import require_name
 from collector.store.project import Project
 
 MAX_MANIFEST_BYTES = 8 * 2**20
+_MAX_DEPTH = 12
+_BLOCK = 2**15
 RESTORE = "Restore it from git (git checkout -- PATH), or remove the whole run."
 
 
@@ -33,8 +36,18 @@ class Run:
 
 
 def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return _hashed(str(path))[0]
+
+
+def _hashed(path: str) -> tuple[str, bytes | None]:
+    """With the content, where it is one block. file_digest's buffer costs more than such a file."""
+    with open(path, "rb", buffering=0) as file:
+        whole: bytes | None = file.read(_BLOCK)
+        digest = hashlib.sha256(whole or b"")
+        while block := file.read(_BLOCK):
+            digest.update(block)
+            whole = None
+    return digest.hexdigest(), whole
 
 
 def run_folders(project: Project, kernel: str | None = None) -> Iterator[Path]:
@@ -44,20 +57,24 @@ def run_folders(project: Project, kernel: str | None = None) -> Iterator[Path]:
 
 
 def load_run(folder: Path) -> Run:
-    file = folder / MANIFEST_FILE
-    if file.is_symlink() or not file.is_file():
+    file = f"{folder}/{MANIFEST_FILE}"
+    try:
+        status = os.lstat(file)
+    except FileNotFoundError:
+        status = None
+    if status is None or not stat.S_ISREG(status.st_mode):
         raise CheckError(f"{file} is missing, or is not a regular file.", RESTORE)
-    with file.open("rb") as stream:
-        text = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_MANIFEST_BYTES) + 1)
-    if len(text) > MAX_MANIFEST_BYTES:
+    if status.st_size > MAX_MANIFEST_BYTES:
         raise InputError(f"{file} is larger than {size(MAX_MANIFEST_BYTES)}.", RESTORE)
+    with open(file, "rb", buffering=0) as stream:
+        text = stream.readall()
     try:
         manifest = Manifest.model_validate_json(text.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         _refuse_newer_format(file, text)
         problems = "\n".join(f"  {problem}" for _, problem in explain(error, Manifest)[:10])
         raise CheckError(f"{file} is not a valid manifest:\n{problems}", RESTORE) from None
-    if manifest.kernel != folder.parent.name:
+    if manifest.kernel != folder.parts[-2]:
         raise CheckError(
             f"{file} is a run of '{manifest.kernel}', in the folder of '{folder.parent.name}'.",
             "Move the run back.",
@@ -72,22 +89,29 @@ def intact_runs(project: Project, kernel: str) -> list[Run]:
     for folder in run_folders(project, kernel):
         with contextlib.suppress(CollectorError):
             run = load_run(folder)
-            runs += [] if altered_files(run) else [run]
+            checked_contents(run)
+            runs.append(run)
     return sorted(runs, key=lambda run: run.manifest.stored_at)
 
 
-def altered_files(run: Run) -> list[str]:
-    """A sentence for each stored file that is missing or differs from its hash."""
-    present = regular_files(run.folder)
-    problems = []
+def checked_contents(run: Run) -> dict[str, bytes]:
+    """The small raw files, so that they are read only once. Names each damaged file, if any."""
+    folder, present = str(run.folder), regular_files(run.folder)
+    problems, contents = [], {}
     for path, stored in run.manifest.files.items():
         if stored.url:
             continue
         if path not in present:
-            problems.append(f"{run.folder / path} is missing, or is not a regular file.")
-        elif sha256_of(run.folder / path) != stored.sha256:
-            problems.append(f"{run.folder / path} was altered: its SHA-256 is not the stored one.")
-    return problems
+            problems.append(f"{folder}/{path} is missing, or is not a regular file.")
+            continue
+        digest, data = _hashed(f"{folder}/{path}")
+        if digest != stored.sha256:
+            problems.append(f"{folder}/{path} was altered: its SHA-256 is not the stored one.")
+        elif data is not None:
+            contents[path] = data
+    if problems:
+        raise CheckError("\n".join(problems), RESTORE)
+    return contents
 
 
 def unlisted_files(run: Run) -> list[str]:
@@ -104,6 +128,8 @@ def regular_files(folder: Path | str, prefix: str = "") -> set[str]:
         for entry in entries:
             _refuse_link(entry)
             if entry.is_dir(follow_symlinks=False):
+                if prefix.count("/") > _MAX_DEPTH:
+                    raise CheckError(f"{entry.path} is nested too deeply.", RESTORE)
                 found |= regular_files(entry.path, f"{prefix}{entry.name}/")
             elif entry.is_file(follow_symlinks=False):
                 found.add(prefix + entry.name)
@@ -125,7 +151,7 @@ def _refuse_link(entry: os.DirEntry[str]) -> None:
         raise CheckError(f"{entry.path} is a symbolic link, which evidence may not hold.", RESTORE)
 
 
-def _refuse_newer_format(file: Path, text: bytes) -> None:
+def _refuse_newer_format(file: str, text: bytes) -> None:
     try:
         version = json.loads(text)["format"]
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -7,7 +7,7 @@ import sys
 from formats import GPUS
 
 ROOT = os.environ["STANDIN_ROOT"]
-with open(f"{ROOT}/settings.json") as _file:  # noqa: PTH123
+with open(f"{ROOT}/settings.json") as _file:
     SETTINGS = json.load(_file)
 ALL_GPUS = [GPUS[name] for name in SETTINGS["gpus"]]
 
@@ -15,7 +15,7 @@ ALL_GPUS = [GPUS[name] for name in SETTINGS["gpus"]]
 def log_call(tool):
     """Returns how many calls there have been, of any tool."""
     filters = {key: value for key, value in os.environ.items() if "VISIBLE" in key}
-    with open(f"{ROOT}/calls.log", "a+") as file:  # noqa: PTH123
+    with open(f"{ROOT}/calls.log", "a+") as file:
         file.write(json.dumps({"tool": tool, "argv": sys.argv[1:], "env": filters}) + "\n")
         file.seek(0)
         return len(file.readlines())

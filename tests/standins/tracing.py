@@ -26,7 +26,7 @@ def fault_for(app, counting):
 def hang():
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     child = subprocess.Popen(["sleep", "600"])
-    with open(f"{machine.ROOT}/pids", "a") as file:  # noqa: PTH123
+    with open(f"{machine.ROOT}/pids", "a") as file:
         file.write(f"{os.getpid()} {child.pid}\n")
     time.sleep(600)
 
@@ -41,7 +41,7 @@ def trace(tool, app, folder, counting):
     if not gpus:
         sys.exit("no ROCm-capable device is detected")
     os.makedirs(folder, exist_ok=True)  # noqa: PTH103
-    with open(f"{folder}/.launches", "w+") as log:  # noqa: PTH123
+    with open(f"{folder}/.launches", "w+") as log:
         status = subprocess.call(app, env={**os.environ, "STANDIN_LAUNCHES": log.name})
         launches = [line.split("\t") for line in log.read().splitlines()]
     if status < 0:
@@ -91,10 +91,10 @@ def require_slots(counters):
 
 
 def listed_counters(path):
-    with open(path) as file:  # noqa: PTH123
+    with open(path) as file:
         return file.read().removeprefix("pmc:").split()
 
 
 def write_csv(path, rows):
-    with open(path, "w", newline="") as file:  # noqa: PTH123
+    with open(path, "w", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(rows)

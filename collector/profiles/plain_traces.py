@@ -1,0 +1,136 @@
+"""The quick way through a trace that is just as the profiler wrote it.
+
+One regular expression, made from the header, checks and splits many rows at a time. At
+anything that it does not expect it gives up, and the general reader finds and names the cause.
+"""
+
+import csv
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from collector.model.errors import InputError
+from collector.model.profile import LaunchGroup, LaunchShape, Nanoseconds, Profile
+from collector.profiles import launches
+from collector.profiles.counters import CounterTally
+from collector.profiles.names import clean_name
+from collector.profiles.opening import MAX_LINE_CHARACTERS
+from collector.profiles.table import Table
+
+# Small enough to stay in the processor's cache, and for the allocator to reuse.
+_CHUNK_BYTES = 2**16
+_FIELDS = {"start": rb"(\d{1,18}+)", "end": rb"(\d{1,18}+)", "kernel": rb'(?:"[^"]*+"|[^,"\n]*+)'}
+_ANY_FIELD = rb"[^,\n]*+"
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """A match has the two timestamps, and a span for each run of columns that name the launch."""
+
+    table: Table
+    generation: str
+    pattern: re.Pattern[bytes]
+    start: int
+    end: int
+    spans: dict[int, int]
+
+
+def read_plain_trace(content: IO[bytes], source: str) -> Profile | None:
+    layout = _layout(content.readline(4096))
+    if layout is None:
+        return None
+    codes: dict[tuple[bytes, ...], int] = defaultdict(itertools.count().__next__)
+    parts = []
+    for chunk in _whole_lines(content):
+        rows = layout.pattern.findall(chunk)
+        is_whole = chunk.endswith(b"\n") and len(rows) == chunk.count(b"\n")
+        if not is_whole or len(codes) > launches.MAX_SHAPES:
+            return None
+        columns = list(zip(*rows, strict=True))
+        starts, ends = (_numbers(columns[index]) for index in (layout.start, layout.end))
+        keys = zip(*(columns[index] for index in layout.spans), strict=True)
+        parts.append((np.fromiter(map(codes.__getitem__, keys), np.int32), starts, ends - starts))
+    identities = [_identity(layout, key) for key in codes]
+    if not parts:
+        return None
+    groups = []
+    for identity, (starts, durations) in zip(identities, _by_code(parts, len(codes)), strict=True):
+        if identity is None or not launches.are_possible(durations):
+            return None
+        groups.append((identity[0], LaunchGroup(identity[1], starts, durations)))
+    return launches.profile_of(source, layout.generation, groups)
+
+
+def _whole_lines(content: IO[bytes]) -> Iterator[bytes]:
+    while chunk := content.read(_CHUNK_BYTES):
+        yield chunk + content.readline(MAX_LINE_CHARACTERS)
+
+
+def _numbers(texts: tuple[bytes, ...]) -> Nanoseconds:
+    return np.fromiter(map(int, texts), np.int64, len(texts))
+
+
+def _by_code(
+    parts: list[tuple[np.ndarray, Nanoseconds, Nanoseconds]], count: int
+) -> Iterator[tuple[Nanoseconds, Nanoseconds]]:
+    codes, starts, durations = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
+    parts.clear()
+    if count == 1:
+        return iter([(starts, durations)])
+    order, edges = codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1]
+    starts = starts[order]
+    durations = durations[order]
+    return zip(np.split(starts, edges), np.split(durations, edges), strict=True)
+
+
+@functools.lru_cache(maxsize=64)
+def _layout(header: bytes) -> _Layout | None:
+    if not re.fullmatch(rb'("?)[\w-]+\1(,("?)[\w-]+\3)*\r?\n', header):
+        return None
+    table = Table("", next(csv.reader([header.decode()])), ())
+    names = list(table.columns)
+    is_plain = len(names) == len(table.header) and table.has("kernel", "start", "end")
+    # These need a look at each row, which is the general reader's job.
+    if (
+        not is_plain
+        or {"dispatchns", "countername", "calls"} & set(names)
+        or CounterTally(table).is_active
+    ):
+        return None
+    identity = ("kernel", *launches.SHAPE_COLUMNS)
+    pieces: list[bytes] = []
+    spans: dict[int, int] = {}
+    places: dict[str, int] = {}
+    for is_identity, run in itertools.groupby(names, key=identity.__contains__):
+        run_names = list(run)
+        text = b",".join(_FIELDS.get(name, _ANY_FIELD) for name in run_names)
+        if is_identity:
+            spans[len(spans) + len(places)] = table.columns[run_names[0]]
+        for name in (name for name in run_names if name in ("start", "end")):
+            places[name] = len(spans) + len(places)
+        pieces.append(b"(%s)" % text if is_identity else text)
+    pattern = re.compile(b"(?m)^" + b",".join(pieces) + rb"\r?\n")
+    return _Layout(
+        table, launches.generation_of(table), pattern, places["start"], places["end"], spans
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _identity(layout: _Layout, key: tuple[bytes, ...]) -> tuple[str, LaunchShape] | None:
+    row = [""] * len(layout.table.header)
+    try:
+        for first, span in zip(layout.spans.values(), key, strict=True):
+            cells = next(csv.reader([span.decode().removesuffix("\r")], strict=True), [])
+            row[first : first + len(cells)] = cells
+        name = clean_name(layout.table.cell(row, "kernel"))
+        return (name, launches.shape_of(layout.table, 0, row)) if name else None
+    except (InputError, csv.Error, UnicodeDecodeError):
+        return None

@@ -1,0 +1,184 @@
+"""The small pieces of HTML that a large site holds by the hundred thousand.
+
+They are here, and not among the templates' macros, because a macro costs ten times as much to call.
+"""
+
+import functools
+from collections.abc import Iterable
+from html import escape
+
+from markupsafe import Markup
+
+from collector.analysis.history import Series
+from collector.analysis.results import Result, VariantResult
+from collector.evidence.catalogue import Catalogue
+from collector.evidence.provenance import attribution, qualifiers
+from collector.model import units
+from collector.model.manifest import Manifest
+from collector.site import wording
+from collector.site.routes import Links
+
+# Findings that change how a row should be read.
+_FLAGGED = (
+    "regression",
+    "faster_than_hardware",
+    "claim_mismatch",
+    "source_changed",
+    "weak_baseline",
+    "not_comparable",
+    "same_data",
+)
+
+
+@functools.cache
+def label(name: str) -> Markup:
+    return Markup(f'<span class="ke-label ke-{wording.label_kind(name)}">{escape(name)}</span>')
+
+
+@functools.cache
+def correctness(word: str) -> Markup:
+    return Markup(f'<span class="ke-output ke-{word.replace(" ", "-")}">{word}</span>')
+
+
+def source(manifest: Manifest) -> Markup:
+    """The label, and all that must show beside it."""
+    return _source(manifest.data_source, tuple(qualifiers(manifest)), attribution(manifest))
+
+
+@functools.lru_cache(maxsize=1024)
+def _source(name: str, words: tuple[str, ...], credit: str | None) -> Markup:
+    parts = [label(name), *(f'<span class="ke-qualifier">{word}</span>' for word in words)]
+    return Markup(" ".join(parts) + _small(credit, " "))
+
+
+def head(headings: Iterable[str]) -> Markup:
+    """A heading that starts with > is of a column of figures."""
+    return _head(tuple(headings))
+
+
+@functools.lru_cache(maxsize=256)
+def _head(headings: tuple[str, ...]) -> Markup:
+    kinds = {False: '<th scope="col">', True: '<th scope="col" class="ke-n">'}
+    row = "".join(f"{kinds[text[:1] == '>']}{escape(text.lstrip('>'))}</th>" for text in headings)
+    return Markup(f"<thead><tr>{row}</tr></thead>")
+
+
+def figure(heading: str, value: float | None, text: object, href: str, note: str = "") -> Markup:
+    return Markup(_figure(heading, value, escape(str(text)), href, note))
+
+
+def kernel(manifest: Manifest, href: str) -> Markup:
+    about = [units.parameters(manifest.params), "warm cache" * (manifest.cache == "warm")]
+    size = _small(", ".join(filter(None, about)))
+    return Markup(f'<th scope="row"><a href="{href}">{manifest.kernel}</a>{size}</th>')
+
+
+def files(manifest: Manifest, run: str, links: Links) -> Markup:
+    listed = "".join(
+        f'<a href="{escape(links.stored(manifest, run, path))}">{path}</a> '
+        for path in manifest.files
+    )
+    summary = f"<summary>{units.counted(len(manifest.files), 'file')}</summary>"
+    details = f'<details class="ke-files">{summary}{listed}</details>' if listed else ""
+    return Markup(f'<a href="{links.stored(manifest, run)}">manifest.json</a>{details}')
+
+
+def result_rows(every: Iterable[Series], links: Links) -> Markup:
+    rows = []
+    for series in every:
+        result, page = series.newest, links.series(series)
+        working, rate, share = (
+            f"{page}#working",
+            result.rates.bandwidth_gbps,
+            wording.share_of_peak(result),
+        )
+        codes = dict.fromkeys(found.code for found in result.findings if found.code in _FLAGGED)
+        flags = "".join(
+            f'<small><a href="{page}#findings">{c.replace("_", " ")}</a></small>' for c in codes
+        )
+        cells = [
+            kernel(result.manifest, page),
+            _speedup(result.optimized, working),
+            _time("Baseline", result.baseline, working),
+            _time("Optimized", result.optimized, working),
+            _figure(
+                "Bandwidth",
+                rate,
+                units.bandwidth(rate),
+                working,
+                f"{units.percent(share)} of peak" * bool(share),
+            ),
+            f'<td data-label="Output">{correctness(result.correctness)}{flags}</td>',
+            f'<td data-label="Label">{source(result.manifest)}</td>',
+        ]
+        rows.append(f"<tr>{''.join(cells)}</tr>")
+    return Markup("".join(rows))
+
+
+def variant_rows(result: Result, working: str) -> Markup:
+    rows = []
+    for variant in result.variants:
+        rates, is_marked = variant.rates, variant is result.optimized and len(result.variants) > 2
+        cells = [
+            f'<th scope="row">{variant.name}{_small("the optimized variant" * is_marked)}</th>',
+            _time("Time", variant, working),
+            _speedup(variant, working),
+            _figure(
+                "Bandwidth", rates.bandwidth_gbps, units.bandwidth(rates.bandwidth_gbps), working
+            ),
+            _figure("Compute", rates.gflops, units.flop_rate(rates.gflops), working),
+            f'<td data-label="Output">{correctness(variant.correctness)}</td>',
+            f'<td data-label="Label">{label(variant.label)}</td>',
+        ]
+        opening = '<tr class="ke-struck">' if variant.record.is_wrong else "<tr>"
+        rows.append(f"{opening}{''.join(cells)}</tr>")
+    return Markup("".join(rows))
+
+
+def run_rows(
+    results: Iterable[Result], catalogue: Catalogue, links: Links, with_kernel: bool
+) -> Markup:
+    rows = []
+    for result in results:
+        manifest, shown, comparison = result.manifest, result.shown, result.comparison
+        speedup = comparison.speedup if comparison else None
+        counters = catalogue.companions.get((manifest.kernel, result.run), ())
+        evidence: list[str] = [files(manifest, result.run, links)]
+        evidence += [
+            f"<small>counters:</small>{files(run.manifest, run.id, links)}" for run in counters
+        ]
+        size = _small(units.parameters(manifest.params)) if with_kernel else ""
+        cells = [
+            f'<th scope="row">{manifest.kernel}{size}</th>' * with_kernel,
+            f'<td class="ke-date">{wording.moment(manifest.measured_at)}</td>',
+            _figure("Time", shown.time_ns if shown else None, wording.time_text(shown)),
+            _figure("Speedup", speedup, units.ratio(speedup)),
+            f"<td>{source(manifest)}</td><td>{''.join(evidence)}</td>",
+        ]
+        rows.append(f"<tr>{''.join(cells)}</tr>")
+    return Markup("".join(rows))
+
+
+def _small(text: str | None, before: str = "") -> str:
+    return f"{before}<small>{escape(text)}</small>" if text else ""
+
+
+def _figure(heading: str, value: float | None, html: str, href: str = "", note: str = "") -> str:
+    if value is None:
+        return f'<td class="ke-n" data-label="{heading}">{units.UNKNOWN}</td>'
+    shown = f'<a href="{href}">{html}</a>' if href else html
+    opening = f'<td class="ke-n" data-label="{heading}" data-sort="{value:.6g}">'
+    return f"{opening}{shown}{_small(note)}</td>"
+
+
+def _time(heading: str, variant: VariantResult | None, href: str) -> str:
+    return _figure(heading, variant.time_ns if variant else None, wording.time_text(variant), href)
+
+
+def _speedup(variant: VariantResult | None, href: str) -> str:
+    if variant is None or variant.comparison is None:
+        return _figure("Speedup", None, "")
+    comparison = variant.comparison
+    bounds = f"{units.interval(comparison.interval)}, " if comparison.interval else ""
+    note = bounds + wording.outcome(variant)
+    return _figure("Speedup", comparison.speedup, units.ratio(comparison.speedup), href, note)

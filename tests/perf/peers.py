@@ -1,0 +1,63 @@
+"""The peers and floors that the tool is timed against, each with the same amount of data."""
+
+import json
+import random
+import subprocess
+
+DAY = 86_400
+ASV_COLUMNS = ["result", "params", "version", "started_at", "duration"]
+ASV_COLUMNS += [
+    f"stats_{name}" for name in ("ci_99_a", "ci_99_b", "q_25", "q_75", "number", "repeat")
+]
+
+
+def write_json(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+
+
+def asv_project(kernels, runs, root):
+    """A commit for each run, and a benchmark of two variants for each kernel."""
+    subprocess.run(["git", "init", "-q", "-b", "main", root / "repo"], check=True)
+    git = ["git", "-C", root / "repo"]
+    stamps = [1_735_689_600 + run * DAY for run in range(runs)]
+    stream = "".join(
+        f"commit refs/heads/main\ncommitter a <a@b.invalid> {t} +0000\ndata 0\n" for t in stamps
+    )
+    subprocess.run([*git, "fast-import", "--quiet"], input=stream, text=True, check=True)
+    commits = subprocess.check_output([*git, "rev-list", "--reverse", "main"], text=True).split()
+
+    rng, variants = random.Random(0), [["'baseline'", "'optimized'"]]
+    times = {f"kernels.time_{number:04}": rng.uniform(4e-5, 2e-3) for number in range(kernels)}
+    about = {"code": "", "type": "time", "unit": "seconds", "version": "1", "params": variants}
+    listed = {name: {"name": name, "param_names": ["variant"], **about} for name in times}
+    write_json(root / "asv.conf.json", {"version": 1, "repo": "repo", "branches": ["main"]})
+    write_json(root / "results/benchmarks.json", {"version": 2, **listed})
+    write_json(root / "results/gpu/machine.json", {"version": 1, "machine": "gpu"})
+    for run, (commit, stamp) in enumerate(zip(commits, stamps, strict=True)):
+        rows = {}
+        for number, (name, time) in enumerate(times.items()):
+            step = 1.3 if number % 10 == 0 and 2 * run >= runs else 1
+            pair = [time * share * step * rng.gauss(1, 0.01) for share in (1, 0.6)]
+            spread = [[value * factor for value in pair] for factor in (0.98, 1.02, 0.99, 1.01)]
+            rows[name] = [pair, variants, "1", 1000 * stamp, 1, *spread, [1, 1], [10, 10]]
+        result = {"version": 2, "commit_hash": commit, "date": 1000 * stamp, "env_name": "e"}
+        result |= {"params": {"machine": "gpu"}, "python": "3", "requirements": {}, "env_vars": {}}
+        result |= {"result_columns": ASV_COLUMNS, "results": rows, "durations": {}}
+        write_json(root / f"results/gpu/{commit[:8]}-e.json", result)
+
+
+def material_project(pages, root):
+    """Stock Material, with trivial pages outside the navigation."""
+    (root / "docs/pages").mkdir(parents=True)
+    (root / "docs/index.md").write_text("# Home\n")
+    for number in range(pages):
+        (root / f"docs/pages/{number}.md").write_text(f"# Page {number}\n\nOne line.\n")
+    config = "site_name: Floor\ntheme: {name: material}\nnav: [index.md]\nnot_in_nav: /pages/*\n"
+    (root / "mkdocs.yml").write_text(config)
+
+
+PANDAS_READ = """
+import sys, pandas
+pandas.read_csv(sys.argv[1], usecols=["Kernel_Name", "Start_Timestamp", "End_Timestamp"])
+"""
