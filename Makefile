@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Material announces its end of life on every build; `collect export` is the way out.
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: run site serve install test lint bench docs
+.PHONY: run site serve install test lint bench fuzz docs
 
 run: install ## Collect (on a GPU if there is one, else in the simulator), then build the site
 	$(BIN)/collect run
@@ -28,6 +28,11 @@ lint: install
 bench: install
 	$(BIN)/pip install --quiet --constraint constraints.txt asv
 	$(BIN)/python tests/perf/bench.py
+
+fuzz: install
+	$(BIN)/pip install --quiet --constraint constraints.txt atheris
+	$(BIN)/python -m tests.fuzz.fuzz profiles -max_total_time=600
+	$(BIN)/python -m tests.fuzz.fuzz manifests -max_total_time=600
 
 docs: install ## Rewrite the manual's generated pages
 	$(BIN)/python -m tests.manual.generated_pages

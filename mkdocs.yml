@@ -22,3 +22,23 @@ theme:
 plugins:
   - search
   - kernel-evidence
+
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.highlight
+
+nav:
+  - Manual:
+      - getting-started.md
+      - cloud.md
+      - benchmarks.md
+      - verification.md
+      - importing.md
+      - publishing.md
+      - tuning.md
+      - simulator.md
+      - commands.md
+      - formats.md
+      - findings.md
+      - performance.md
+      - architecture.md

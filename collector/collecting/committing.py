@@ -1,9 +1,16 @@
 """Commits each run as it is stored."""
 
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
 from collector.collecting.options import Progress
 from collector.collecting.workspace import exclusive, new_log
+from collector.model.errors import CheckError, ToolError
 from collector.store.project import Project
-from collector.store.runs import Run
+from collector.store.runs import Run, checked_contents
 from collector.toolchain import git
 
 
@@ -23,5 +30,24 @@ def commit(project: Project, run: Run, progress: Progress) -> bool:
                 f"git has no identity here, so the author is {git.FALLBACK_IDENTITY['NAME']}. "
                 "Set user.name and user.email with git config to use your own."
             )
-        git.commit_run(run.folder, message, new_log(project, "git"))
+        with _protected_from_hooks(project, run):
+            git.commit_run(run.folder, message, new_log(project, "git"))
     return True
+
+
+@contextlib.contextmanager
+def _protected_from_hooks(project: Project, run: Run) -> Iterator[None]:
+    """A hook that tidies white space or formats code would destroy the evidence's hashes."""
+    with tempfile.TemporaryDirectory(dir=project.scratch("drafts")) as holder:
+        copy = shutil.copytree(run.folder, Path(holder) / "run")
+        try:
+            yield
+        finally:
+            try:
+                checked_contents(run)
+            except CheckError:
+                shutil.copytree(copy, run.folder, dirs_exist_ok=True)
+                raise ToolError(
+                    f"A git hook rewrote files in {run.folder}; the originals are restored.",
+                    f"Exclude {project.runs} from the hook, then: git add -f {run.folder} && git commit",
+                ) from None

@@ -49,7 +49,8 @@ def store_definition(draft: Draft, plan: Plan, scrub: Scrubber, every_file: bool
 def definition_path(plan: Plan, path: Path) -> str:
     folder = plan.definition.folder
     inside = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
-    return f"sources/{plain_name(inside)}"
+    # Under its own name, the project's formatter would rewrite it and its test runner import it.
+    return f"sources/{plain_name(inside)}{'.txt' * (path.suffix == '.py')}"
 
 
 def store_variant(

@@ -36,6 +36,7 @@ DType = Literal[
     "uint32",
     "uint64",
 ]
+MAX_ARGUMENTS = 60
 OUTPUT_ROLES = ("out", "inout", "accumulate")
 
 
@@ -154,7 +155,7 @@ class Benchmark(Record):
     flags: tuple[str, ...] = ()
     launches: Annotated[PositiveInt, Field(le=10_000)] = 15
     tune: Tuning | None = None
-    args: tuple[Argument, ...] = Field((), alias="arg")
+    args: Annotated[tuple[Argument, ...], Field(max_length=MAX_ARGUMENTS)] = Field((), alias="arg")
     variants: Annotated[tuple[Variant, ...], Field(min_length=1)] = Field(alias="variant")
 
     @property

@@ -15,9 +15,10 @@ from collector.model.errors import InputError
 from collector.model.units import size
 
 MAX_FILE_BYTES = 8 * 2**30
-# Real traces compress 10 to 50 times. Far beyond that, a file is built to exhaust the reader.
-MAX_EXPANSION = 400
-MIN_EXPANDED_BYTES = 64 * 2**20
+# A trace of very long names compresses about 100 times with gzip and 1,000 with xz. Far beyond
+# that, a file is built to exhaust the reader.
+MAX_EXPANSION = {"gzip": 500, "xz": 3000}
+MIN_EXPANDED_BYTES = 32 * 2**20
 MAX_LINE_CHARACTERS = 2**20
 _BLOCK = 2**20
 _GIVE_A_PROFILE = "Give a profiler's output file or folder."
@@ -28,8 +29,11 @@ class NoKernelsError(InputError):
 
 
 class _Bounded(io.RawIOBase):
-    def __init__(self, stream: Any, limit: int, source: str) -> None:
-        self._stream, self._limit, self._source, self._total = stream, limit, source, 0
+    """Compares what comes out with what has gone in so far, to refuse early."""
+
+    def __init__(self, packed: IO[bytes], stream: Any, ratio: int, source: str) -> None:
+        self._packed, self._stream, self._ratio, self._source = packed, stream, ratio, source
+        self._total = 0
 
     def readable(self) -> bool:
         return True
@@ -37,10 +41,12 @@ class _Bounded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count: int = self._stream.readinto(buffer)
         self._total += count
-        if self._total > self._limit:
+        limit = min(MAX_FILE_BYTES, max(MIN_EXPANDED_BYTES, self._ratio * self._packed.tell()))
+        if self._total > limit:
             raise InputError(
-                f"{self._source} expands to more than {size(self._limit)}, the limit for its size.",
-                "Decompress it first, or profile fewer launches.",
+                f"{self._source} expands to more than {self._ratio:,} times its size, "
+                f"or {size(MAX_FILE_BYTES)}.",
+                "If it is a real profile, decompress it first.",
             )
         return count
 
@@ -63,9 +69,11 @@ def open_bytes(path: Path, source: str) -> Iterator[io.BufferedReader]:
             if not magic.startswith((b"\x1f\x8b", b"\xfd7zXZ\x00")):
                 yield file
                 return
-            limit = min(MAX_FILE_BYTES, max(MIN_EXPANDED_BYTES, stored * MAX_EXPANSION))
-            with gzip.open(file) if magic[0] == 0x1F else lzma.open(file) as expanded:
-                yield io.BufferedReader(_Bounded(expanded, limit, source), _BLOCK)
+            kind = "gzip" if magic[0] == 0x1F else "xz"
+            with gzip.open(file) if kind == "gzip" else lzma.open(file) as expanded:
+                yield io.BufferedReader(
+                    _Bounded(file, expanded, MAX_EXPANSION[kind], source), _BLOCK
+                )
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
         raise InputError(
             f"{source} is a damaged or truncated archive: {error}.", "Copy it again."

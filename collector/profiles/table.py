@@ -14,6 +14,8 @@ from collector.model.units import shortened
 from collector.profiles.opening import MAX_LINE_CHARACTERS
 
 MAX_LINES_BEFORE_HEADER = 30
+# As many as a spreadsheet can have.
+MAX_BLANK_ROWS = 2**20
 USE_THE_ORIGINAL = "Use the file as the profiler wrote it."
 
 # Each column's one name here, and its spellings across the profilers' generations.
@@ -179,7 +181,7 @@ def _rows(
     lines: Iterator[str], header: list[str], delimiter: str, offset: int, source: str
 ) -> Iterator[tuple[int, Row]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    width = len(header)
+    width, skipped = len(header), itertools.count()
     named = max(index for index, heading in enumerate(header) if heading.strip()) + 1
     try:
         for row in reader:
@@ -187,7 +189,8 @@ def _rows(
             if len(row) == width and row[0] and row[named - 1] and row != header:
                 yield line, row
             elif not any(cell.strip() for cell in row) or row == header:
-                continue
+                if next(skipped) > MAX_BLANK_ROWS:
+                    raise csv.Error(f"more than {MAX_BLANK_ROWS:,} blank rows")
             elif len(row) == width or (len(row) >= named and not "".join(row[named:]).strip()):
                 yield line, [*row, *[""] * (width - len(row))]
             else:

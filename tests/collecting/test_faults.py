@@ -84,10 +84,10 @@ def test_a_process_that_the_profiler_spoils_is_run_again(project, rocm):
 def test_a_full_disk_leaves_no_half_written_run(three, monkeypatch):
     copy = shutil.copyfile
 
-    def until_full(source, target):
-        if len(run_folders(three)) == 1 and "optimized" in str(target):
+    def until_full(source, target, **settings):
+        if len(run_folders(three)) == 1 and "profiles/optimized" in str(source):
             raise OSError(errno.ENOSPC, "No space left on device", str(target))
-        return copy(source, target)
+        return copy(source, target, **settings)
 
     monkeypatch.setattr(shutil, "copyfile", until_full)
     output = collect(*ONCE, status=3).output
@@ -137,6 +137,16 @@ def test_a_failing_hook_loses_nothing_and_resume_commits(three):
     hook.unlink()
     collect(*ONCE, "--resume")
     assert len(git("log", "--oneline").splitlines()) == len(run_folders(three)) == 3
+
+
+def test_a_hook_that_rewrites_files_cannot_spoil_the_evidence(project, rocm):
+    command_benchmark(project)
+    hook = project / ".git/hooks/pre-commit"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text('#!/bin/sh\nfor f in $(find docs -name "*.csv"); do echo >> $f; done\nexit 1\n')
+    hook.chmod(0o755)
+    assert "the originals are restored" in collect(*ONCE, status=3).output
+    assert "1 run" in collect("verify").output
 
 
 def test_outside_git_the_run_is_stored(project, rocm):

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from collector.model.errors import InputError
+from collector.profiles.plain_traces import read_plain_trace
 from collector.profiles.reader import read_file
 from collector.profiles.recording import read_recording
 from tests.standins import formats
@@ -83,7 +84,7 @@ def test_a_database_plain_or_compressed(tmp_path):
         read_file(tmp_path / "c")
 
 
-def test_json_results(tmp_path):
+def json_results():
     size = {"x": 64, "y": 1, "z": 1}
     info = {"agent_id": {"handle": 7}, "kernel_id": 3, "dispatch_id": 1, "grid_size": size}
     info |= {"workgroup_size": size, "group_segment_size": 0, "private_segment_size": 0}
@@ -95,7 +96,11 @@ def test_json_results(tmp_path):
             "kernel_dispatch": [{"start_timestamp": 5, "end_timestamp": 16, "dispatch_info": info}]
         },
     }
-    text = json.dumps({"rocprofiler-sdk-tool": [process]})
+    return {"rocprofiler-sdk-tool": [process]}
+
+
+def test_json_results(tmp_path):
+    text = json.dumps(json_results())
     (tmp_path / "a").write_text(text)
     assert totals(tmp_path / "a") == {"k(float*)": (1, 11)}
     (tmp_path / "a").write_text(text[:-9])
@@ -234,3 +239,40 @@ def test_a_file_cut_anywhere_never_gives_a_time_that_was_not_in_it(tmp_path, lay
         except InputError:
             continue
         assert {(name, *figures) for name, figures in found.items()} <= possible
+
+
+def test_the_quick_reader_agrees_with_the_general_one_and_leaves_it_every_fault(tmp_path):
+    rng = random.Random(1)
+    launches = [
+        formats.Dispatch(
+            f"k{rng.randrange(5)}<a, b>()",
+            7 + 1000 * i,
+            8 + 1000 * i + rng.randrange(900),
+            (rng.choice([64, 128]), 1, 1),
+            agent=rng.choice([2, 3]),
+        )
+        for i in range(3000)
+    ]
+    quick = write.write_csv(tmp_path / "quick.csv", formats.trace_rows(launches, "7.2"))
+    text = quick.read_bytes()
+    (tmp_path / "general.csv").write_bytes(b"A title\n" + text)
+
+    def contents(profile):
+        return {
+            (name, g.shape): (g.starts.tolist(), g.durations.tolist())
+            for name, k in profile.kernels.items()
+            for g in k.groups
+        }
+
+    assert contents(read_plain_trace(io.BytesIO(text), "")) == contents(
+        read_file(tmp_path / "general.csv")
+    )
+    lines = text.splitlines(keepends=True)
+    for damaged in (
+        lines[2500][:-9] + b"\n",
+        lines[2500][:-1] + b",1\n",
+        lines[2500].replace(b",2499007,", b",9999999,"),
+    ):
+        quick.write_bytes(b"".join([*lines[:2500], damaged, *lines[2501:]]))
+        with pytest.raises(InputError, match="line 2501"):
+            read_file(quick)

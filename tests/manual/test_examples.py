@@ -1,0 +1,83 @@
+"""Runs the manual: each `sh` block, after writing each block that has a file name as its title."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from collector.collecting.options import RunOptions
+from collector.collecting.simulated import SimulatedBackend
+from collector.model.plan import plans
+from collector.store import benchmarks
+from collector.store.project import project_at
+from tests.manual.generated_pages import PAGES
+from tests.support import profiles, tools
+from tests.support.benchmarks import command_benchmark
+from tests.support.driving import collect, git
+
+BLOCK = re.compile(r'(?ms)^```(\w+)(?: title="(.+?)")?\n(.*?)^```')
+WITH_EXAMPLES = [
+    page
+    for page in [tools.ROOT / "README.md", *sorted(tools.ROOT.glob("docs/*.md"))]
+    if "```sh" in page.read_text()
+]
+
+
+def prepare(page, root, request):
+    """What the page assumes that its reader has."""
+    if page.name not in ("README.md", "getting-started.md"):
+        collect("init")
+    if page.name == "importing.md":
+        for name, time in (("before", 200_000), ("after", 100_000)):
+            profiles.write_repeats(root / name, range(time, time + 5), kernel="gemm(float*)")
+    if page.name == "cloud.md":
+        request.getfixturevalue("rocm")
+        command_benchmark(root)
+        git("init", "--bare", root.parent / "remote")
+        git("remote", "add", "origin", root.parent / "remote")
+
+
+@pytest.mark.needs("c++", "bash")
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    root = tmp_path / "project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("ROCM_AVAILABLE", str(page.name == "cloud.md"))
+    prepare(page, root, request)
+    ran = 0
+    for language, title, text in BLOCK.findall(page.read_text()):
+        if title:
+            (root / title).parent.mkdir(parents=True, exist_ok=True)
+            (root / title).write_text(text)
+        # `make` is what runs these tests. The ceilings' real size is too much for a CPU.
+        elif language == "sh" and not text.startswith("make"):
+            small = "collect ceilings --param quads=9 --param threads=9 --repeats 1"
+            done = subprocess.run(
+                ["bash", "-ec", text.replace("collect ceilings", small)],
+                text=True,
+                capture_output=True,
+                check=False,
+            )
+            assert done.returncode == 0, text + done.stdout + done.stderr
+            ran += 1
+        elif text.startswith("import collector"):
+            exec(text, {})
+    assert ran
+    collect("list")
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_generated_pages_are_current(path):
+    assert path.read_text() == PAGES[path](), "run `make docs`"
+
+
+@pytest.mark.parametrize("name", ["convolution_2d", "matrix_multiply", "reduction", "vector_add"])
+def test_make_run_leaves_a_fresh_clone_clean(name):
+    (plan,) = plans(benchmarks.select(None, [name])[0], {})
+    backend = SimulatedBackend(project_at(tools.ROOT), RunOptions(), progress=None)
+    assert backend.stored(plan, resuming=False), "run `make run`, and commit the simulated runs"
