@@ -31,8 +31,8 @@ bench: install
 
 fuzz: install
 	$(BIN)/pip install --quiet --constraint constraints.txt atheris
-	$(BIN)/python -m tests.fuzz.fuzz profiles -max_total_time=600
-	$(BIN)/python -m tests.fuzz.fuzz manifests -max_total_time=600
+	! $(BIN)/python -m tests.fuzz.fuzz profiles -max_total_time=600 2>&1 | grep -A30 -E 'CRASH|ERROR|^Traceback'
+	! $(BIN)/python -m tests.fuzz.fuzz manifests -max_total_time=600 2>&1 | grep -A30 -E 'CRASH|ERROR|^Traceback'
 
 docs: install ## Rewrite the manual's generated pages
 	$(BIN)/python -m tests.manual.generated_pages

@@ -176,6 +176,6 @@ def _moment(text: str | None) -> datetime | None:
         ) from None
     moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     # A day's grace, for time zones. A later date would stay the headline until it came.
-    if moment.year < 2000 or (moment - datetime.now(UTC)).days >= 1:
-        raise InputError(f"--measured-at '{text}' is in the future, or before 2000.", "Correct it.")
+    if moment.year <= 2000 or (moment - datetime.now(UTC)).days >= 1:
+        raise InputError(f"--measured-at '{text}' is in the future, or before 2001.", "Correct it.")
     return moment

@@ -49,5 +49,5 @@ def _protected_from_hooks(project: Project, run: Run) -> Iterator[None]:
                 shutil.copytree(copy, run.folder, dirs_exist_ok=True)
                 raise ToolError(
                     f"A git hook rewrote files in {run.folder}; the originals are restored.",
-                    f"Exclude {project.runs} from the hook, then: git add -f {run.folder} && git commit",
+                    f"Exclude {project.runs} from the hook, then add and commit the run.",
                 ) from None

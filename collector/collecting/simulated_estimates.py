@@ -70,7 +70,8 @@ class Estimator:
                 f"The topology's device '{key}' is not in the hardware table.",
                 did_you_mean(key, list(self.settings.table)),
             )
-        return Device(key=key, name=self.settings.table[key].name, basis="modelled")
+        part = self.settings.table[key]
+        return Device(key=key, name=part.name, basis="modelled", arch=part.arch)
 
     def estimate(self, plan: Plan, variant: PlannedVariant) -> Estimate:
         if not has_models(plan):

@@ -1,6 +1,7 @@
 """The format of manifest.json. Stored runs must open for ever: only add to it."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -54,6 +55,9 @@ Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 # Bounded, so that no sum, product or ratio of stored figures can overflow.
 Time = Annotated[float, Field(ge=1e-9, le=1e19)]
 Amount = Annotated[int, Field(ge=0, lt=2**96)]
+Moment = Annotated[
+    AwareDatetime, Field(ge=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))
+]
 # Text, because the digits that were published say how it was rounded.
 Claim = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18})?$")]
 # A factory, because pydantic deep-copies a plain {} for every record.
@@ -187,8 +191,8 @@ class Manifest(Record):
     title: str | None = None
     data_source: str
     origin: Origin | None = None
-    measured_at: AwareDatetime
-    stored_at: AwareDatetime
+    measured_at: Moment
+    stored_at: Moment
     series: str | None = None
     credit: str | None = None
     notes: str | None = None

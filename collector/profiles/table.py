@@ -98,6 +98,8 @@ class Table:
         return row[self.columns[name]].strip() if name in self.columns else ""
 
     def integer(self, line: int, row: Row, name: str) -> int:
+        if name not in self.columns:
+            raise InputError(f"{self.source} has no {name} column.", USE_THE_ORIGINAL)
         text = self.cell(row, name)
         value = self._whole(line, name, text)
         if not 0 <= value <= _LARGEST:

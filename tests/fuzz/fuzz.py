@@ -1,15 +1,15 @@
-"""Coverage-guided fuzzing of what reads strangers' files. Anything but a clear error is a crash.
+"""Coverage-guided fuzzing of what reads strangers' files. Anything but a clear error is a CRASH.
 
 Usage: python -m tests.fuzz.fuzz profiles|manifests [libFuzzer's options, as -max_total_time=600]
 """
 
-import contextlib
 import gzip
 import json
 import random
 import shutil
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 import atheris
@@ -112,9 +112,20 @@ def main(target, *options):
     for number, seed in enumerate(seeds()):
         (SEEDS / str(number)).write_bytes(seed)
 
+    crashes = set()
+
     def attempt(data):
-        with contextlib.suppress(CollectorError):
+        try:
             read(data)
+        except CollectorError:
+            pass
+        except Exception as error:
+            # It goes on, so that one run shows every kind of crash.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            if (kind := (type(error), place.filename, place.lineno)) not in crashes:
+                crashes.add(kind)
+                (saved := WORK / f"crash-{len(crashes)}").write_bytes(data)
+                print(f"CRASH, on {saved}\n{traceback.format_exc()}", file=sys.stderr)
 
     arguments = [sys.argv[0], str(SEEDS), "-timeout=10", "-max_len=65536", *options]
     atheris.Setup(arguments, attempt, **({"custom_mutator": mutator} if mutator else {}))

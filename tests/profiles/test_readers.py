@@ -143,6 +143,7 @@ STATS = "Name,Calls,TotalDurationNs\n"
         (TRACE[:42], "no rows"),
         ("Kernel_Name,Start_Timestamp\nk,1\n", "no End_Timestamp column"),
         (STATS + "k,5,379.467\n", "ambiguous"),
+        ("gpu_arch,Index,KernelName\ng,0,k\n", "no cupergpu column"),
         (STATS + "k,0,5\n", "impossible"),
         (STATS + "k,5,500\nTotal,5,500\n", "sum of other rows"),
         (STATS + "hipMemcpy,5,500\n", "not kernels"),

@@ -69,6 +69,7 @@ def point_at(path):
             "hold `figures`",
         ),
         (lambda m: m["files"].pop(TRACE), "has no hash"),
+        (lambda m: m.update(measured_at="0001-01-01T00:00:00+14:00"), "measured_at"),
         (lambda m: m.update(kernel="other"), "in the folder of 'k'"),
         (point_at("raw/../../../../../mkdocs.yml"), "not a plain path"),
         (point_at("/etc/hostname"), "not a plain path"),
