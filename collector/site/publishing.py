@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,12 +21,9 @@ SCRIPTS = (f"{routes.ASSETS}tables.js", f"{routes.ASSETS}charts.js", f"{routes.A
 
 def choose_prefix(own_pages: Iterable[str]) -> str:
     """The user's own pages keep their addresses; ours move aside where any would clash."""
-    ours = {*routes.TOP_PAGES, "kernels/", "tuning/"}
-    for path in own_pages:
-        first = path.removesuffix(".md").split("/")[0]
-        if first in ("index", "README") or f"{first}/" in ours:
-            return routes.FALLBACK_PREFIX
-    return ""
+    folders = {re.sub(r"(^|/)(index|README)/$", r"\1", f"{path[:-3]}/") for path in own_pages}
+    clashes = any(f in routes.TOP_PAGES or re.match(r"kernels/.", f) for f in folders)
+    return routes.FALLBACK_PREFIX if clashes else ""
 
 
 def write_files(

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 import yaml
 
+from collector.site.publishing import choose_prefix
 from collector.store.scaffold import WORKFLOW
 from tests.support import tools
 from tests.support.driving import collect, collect_json, mkdocs_build, report
@@ -67,6 +68,14 @@ def test_an_existing_site_keeps_its_pages_and_navigation(tmp_path, monkeypatch):
     assert "My home page" in home
     assert 'href="evidence/methodology/"' in home
     assert "demo_artifact" in (tmp_path / "site/evidence/kernels/k/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("page", "prefix"),
+    [("tuning.md", ""), ("kernels.md", ""), ("runs/old.md", ""), ("README.md", "evidence/"), ("runs/index.md", "evidence/"), ("speedup.md", "evidence/"), ("kernels/k.md", "evidence/")],
+)
+def test_the_pages_move_aside_only_for_a_real_clash(page, prefix):
+    assert choose_prefix([page]) == prefix
 
 
 @pytest.mark.needs("actionlint")
