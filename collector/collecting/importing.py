@@ -70,7 +70,7 @@ def import_run(
         described = last.recording.device_file if last.device.basis == "evidence" else None
         return draft.publish(
             **fields,
-            device_file=files.add(described, "device") if described else None,
+            device_file=files.add(described, last, "device") if described else None,
             data_source=last.device.live_label,
             origin="linked" if links else "imported",
             device=last.device,
@@ -104,17 +104,20 @@ class _Files:
     def are_linked(self) -> bool:
         return self._urls is not None
 
-    def add(self, profile: Profile, rows: Rows = "kernels") -> str:
+    def add(self, profile: Profile, side: ImportedSide, rows: Rows = "kernels") -> str:
         key = (profile.source, rows if profile.is_private and not self.are_linked else "")
         if key not in self._paths:
-            self._paths[key] = self._store(profile, rows)
+            self._paths[key] = self._store(profile, side, rows)
         return self._paths[key]
 
-    def _store(self, profile: Profile, rows: Rows) -> str:
+    def _store(self, profile: Profile, side: ImportedSide, rows: Rows) -> str:
         source = Path(profile.source)
-        name = plain_name(source.name)
-        if name.lower() in self._names:
-            name = f"{len(self._names) + 1}/{name}"
+        plain, is_folder = plain_name(source.name), Path(side.recording.source).is_dir()
+        places = [plain] * (not is_folder) + [
+            f"{side.name}/{plain}",
+            f"{side.name}/{len(self._names)}/{plain}",
+        ]
+        name = next(place for place in places if place.lower() not in self._names)
         self._names.add(name.lower())
         if self._urls is not None:
             # A device file is looked for where its profile is.
@@ -169,7 +172,7 @@ def _variant(
         timing = time_process(repeat, [side.kernel], warmup, accounted=accounted)
         processes.append(
             Process(
-                files=tuple(files.add(profile) for profile in repeat),
+                files=tuple(files.add(profile, side) for profile in repeat),
                 figures=timing.figures() if files.are_linked else None,
             )
         )
@@ -182,7 +185,7 @@ def _variant(
         profiler=side.recording.generation,
         device=None if side.device.key == device.key else side.device,
         processes=tuple(processes),
-        counter_files=tuple(files.add(profile, "counters") for profile in counted),
+        counter_files=tuple(files.add(profile, side, "counters") for profile in counted),
     )
 
 

@@ -4,6 +4,7 @@ They are here, and not among the templates' macros, because a macro costs ten ti
 """
 
 import functools
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -19,15 +20,15 @@ from collector.site import wording
 from collector.site.routes import Links
 
 # Findings that change how a row should be read.
-_FLAGGED = (
-    "regression",
-    "faster_than_hardware",
-    "claim_mismatch",
-    "source_changed",
-    "weak_baseline",
-    "not_comparable",
-    "same_data",
-)
+_FLAGGED = {
+    "regression": "regression",
+    "faster_than_hardware": "impossible rate",
+    "claim_mismatch": "a claim differs",
+    "source_changed": "source changed",
+    "weak_baseline": "weak baseline",
+    "not_comparable": "not comparable",
+    "same_data": "same data",
+}
 
 
 @functools.cache
@@ -83,36 +84,41 @@ def files(manifest: Manifest, run: str, links: Links) -> Markup:
     return Markup(f'<a href="{links.stored(manifest, run)}">manifest.json</a>{details}')
 
 
+def prose(text: str) -> Markup:
+    """A sentence written for the terminal, where backticks mark code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def result_rows(every: Iterable[Series], links: Links) -> Markup:
-    rows = []
-    for series in every:
-        result, page = series.newest, links.series(series)
-        working, rate, share = (
-            f"{page}#working",
-            result.rates.bandwidth_gbps,
-            wording.share_of_peak(result),
-        )
-        codes = dict.fromkeys(found.code for found in result.findings if found.code in _FLAGGED)
-        flags = "".join(
-            f'<small><a href="{page}#findings">{c.replace("_", " ")}</a></small>' for c in codes
-        )
-        cells = [
-            kernel(result.manifest, page),
-            _speedup(result.optimized, working),
-            _time("Baseline", result.baseline, working),
-            _time("Optimized", result.optimized, working),
-            _figure(
-                "Bandwidth",
-                rate,
-                units.bandwidth(rate),
-                working,
-                f"{units.percent(share)} of peak" * bool(share),
-            ),
-            f'<td data-label="Output">{correctness(result.correctness)}{flags}</td>',
-            f'<td data-label="Label">{source(result.manifest)}</td>',
-        ]
-        rows.append(f"<tr>{''.join(cells)}</tr>")
-    return Markup("".join(rows))
+    return Markup("".join(_result_row(series.newest, links.series(series)) for series in every))
+
+
+def _result_row(result: Result, page: str) -> str:
+    working, rate, share = (
+        f"{page}#working",
+        result.rates.bandwidth_gbps,
+        wording.share_of_peak(result),
+    )
+    codes = dict.fromkeys(found.code for found in result.findings)
+    of_peak = [f"{units.percent(share)} of peak"] * bool(share) + ["fits in cache"] * (
+        "cache_resident" in codes
+    )
+    flags = [
+        f'<small><a href="{page}#findings">{_FLAGGED[c]}</a></small>'
+        for c in codes
+        if c in _FLAGGED
+    ]
+    where = _small(wording.where_verified(result))
+    cells = [
+        kernel(result.manifest, page),
+        _speedup(result.optimized, working),
+        _time("Baseline", result.baseline, working),
+        _time("Optimized", result.optimized, working),
+        _figure("Bandwidth", rate, units.bandwidth(rate), working, ", ".join(of_peak)),
+        f'<td data-label="Output">{correctness(result.correctness)}{where}{"".join(flags)}</td>',
+        f'<td data-label="Label">{source(result.manifest)}</td>',
+    ]
+    return f"<tr>{''.join(cells)}</tr>"
 
 
 def variant_rows(result: Result, working: str) -> Markup:
@@ -148,12 +154,14 @@ def run_rows(
             f"<small>counters:</small>{files(run.manifest, run.id, links)}" for run in counters
         ]
         size = _small(units.parameters(manifest.params)) if with_kernel else ""
+        when = wording.moment(manifest.measured_at)
         cells = [
             f'<th scope="row">{manifest.kernel}{size}</th>' * with_kernel,
-            f'<td class="ke-date">{wording.moment(manifest.measured_at)}</td>',
+            f'<td class="ke-date" data-label="Measured (UTC)">{when}</td>',
             _figure("Time", shown.time_ns if shown else None, wording.time_text(shown)),
             _figure("Speedup", speedup, units.ratio(speedup)),
-            f"<td>{source(manifest)}</td><td>{''.join(evidence)}</td>",
+            f'<td data-label="Label">{source(manifest)}</td>',
+            f'<td data-label="Evidence">{"".join(evidence)}</td>',
         ]
         rows.append(f"<tr>{''.join(cells)}</tr>")
     return Markup("".join(rows))

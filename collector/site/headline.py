@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from collector.analysis.results import Result
+from collector.evidence.provenance import attribution
 from collector.site.wording import verdict_sentence
 
 _OTHER_VERDICTS = {"slower": "slower", "same": "the same", "inconclusive": "inconclusive"}
@@ -56,8 +57,13 @@ def _caveats(results: Sequence[Result]) -> tuple[str, ...]:
         return f"{subject} {singular if count == 1 else plural}"
 
     caveats = []
-    if credited := sum(bool(result.manifest.credit) for result in results):
-        caveats.append(f"{some(credited, 'is', 'are')} someone else's measurement.")
+    if credited := [
+        text
+        for result in results
+        if (text := attribution(result.manifest)) and result.manifest.credit
+    ]:
+        whose = f" ({'; '.join(dict.fromkeys(credited))})" * (len(results) > 1)
+        caveats.append(f"{some(len(credited), 'is', 'are')} someone else's measurement{whose}.")
     if unchecked := sum(result.correctness != "verified" for result in results):
         caveats.append(f"{some(unchecked, 'has', 'have')} no recorded check of the output.")
     else:

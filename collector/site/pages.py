@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from collector.analysis.roofline import Roofs
 from collector.evidence.catalogue import Catalogue
 from collector.model.manifest import SIMULATED
 from collector.site import project_charts, search_chart, series_charts, series_view
+from collector.site.chart_styles import Figure
 from collector.site.headline import headline
 from collector.site.routes import TOP_PAGES, Layout, Links, search_folder, series_folder
 from collector.site.source_diffs import source_diffs
@@ -98,13 +99,26 @@ def _overview(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
 
 
 def _speedup(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
-    chart = project_charts.speedups([series.newest for series in ranked])
-    return {"chart": chart, "most": project_charts.MAX_ROWS, **_overview(catalogue, ranked)}
+    compared = [series for series in ranked if series.newest.comparison]
+    return {"groups": _apart(compared, project_charts.speedups), **_overview(catalogue, ranked)}
 
 
 def _bandwidth(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
-    chart = project_charts.bandwidth_shares([series.newest for series in ranked])
-    return {"chart": chart, "most": project_charts.MAX_ROWS}
+    rated = [series for series in ranked if series.newest.rates.bandwidth_gbps]
+    return {"groups": _apart(rated, project_charts.bandwidth_shares)}
+
+
+def _apart(
+    every: list[Series], chart_of: Callable[[list[Result]], Figure | None]
+) -> list[tuple[str, list[Series], Figure | None, str]]:
+    """A heading, series, chart and remark each. Unmeasured figures never set a measured scale."""
+    groups = []
+    for name, is_live in (("Measured", True), ("Not measured", False)):
+        if own := [series for series in every if series.newest.manifest.is_live == is_live]:
+            is_cut = len(own) > project_charts.MAX_ROWS
+            remark = f" The first {project_charts.MAX_ROWS} are drawn." * is_cut
+            groups.append((name, own, chart_of([series.newest for series in own]), remark))
+    return groups
 
 
 def _roofline(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from collector.analysis.results import Result
 from collector.analysis.roofline import Roofs
+from collector.evidence.provenance import qualifiers
 from collector.model import units
 from collector.site import chart_styles as style
 from collector.site.chart_styles import Figure, axis, figure, text
@@ -45,7 +46,7 @@ def roofline(results: Sequence[Result], datasheet: Roofs, measured: Roofs) -> Fi
         )
         if roofs.bandwidth_gbps and roofs.gflops
     ]
-    for label, group in _by_label(results).items():
+    for label, group in _grouped(results, style.short_label).items():
         data.append(
             {
                 "type": "scatter",
@@ -78,11 +79,26 @@ def _roof(roofs: Roofs, name: str, dash: str, low: float, high: float) -> Figure
     return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": line}
 
 
-def _by_label(results: Sequence[Result]) -> dict[str, list[Result]]:
+def _grouped(results: Sequence[Result], key: Callable[[Result], str]) -> dict[str, list[Result]]:
     groups: dict[str, list[Result]] = {}
     for result in results:
-        groups.setdefault(style.short_label(result), []).append(result)
+        groups.setdefault(key(result), []).append(result)
     return groups
+
+
+def _kind(result: Result) -> str:
+    return "measured" if result.manifest.is_live else result.manifest.data_source
+
+
+def _row_title(result: Result) -> str:
+    """With its label, since bars from two devices look alike."""
+    manifest = result.manifest
+    label = ", ".join(filter(None, [manifest.data_source, manifest.series or manifest.credit]))
+    lines = [units.parameters(manifest.params), label, ", ".join(qualifiers(manifest))]
+    small = "".join(
+        f'<br><span style="font-size:0.85em">{text(line, 27)}</span>' for line in lines if line
+    )
+    return f"<b>{text(manifest.kernel, 20)}</b>{small}"
 
 
 def _hover(result: Result, value: str) -> str:
@@ -103,7 +119,7 @@ def _bars(
     row = {id(result): index for index, result in enumerate(drawn)}
     data: list[Figure] = []
     ends = []
-    for label, group in _by_label(drawn).items():
+    for label, group in _grouped(drawn, _kind).items():
         values = [bars[id(result)] for result in group]
         bounds = [interval or (value, value) for value, _, interval in values]
         rows = [row[id(result)] for result in group]
@@ -114,7 +130,7 @@ def _bars(
                 "name": label,
                 "x": [value for value, _, _ in values],
                 "y": rows,
-                "width": 0.62,
+                "width": 0.5,
                 "error_x": {
                     "array": [high - v[0] for v, (_, high) in zip(values, bounds, strict=True)],
                     "arrayminus": [v[0] - low for v, (low, _) in zip(values, bounds, strict=True)],
@@ -131,17 +147,13 @@ def _bars(
         {"x": x, "y": y, "text": t, "xanchor": "left", "xshift": 4, "showarrow": False}
         for x, y, t in ends
     ]
-    names = [
-        f"{text(r.manifest.kernel, 22)}<br>{text(units.parameters(r.manifest.params), 22)}"
-        for r in drawn
-    ]
     return figure(
         data,
-        130 + 42 * len(drawn) + 20 * len(data),
+        120 + 68 * len(drawn),
         xaxis=axis(title, range=[0, 1.25 * max(line["x0"], *(x for x, _, _ in ends))]),
         yaxis=axis(
             tickvals=list(range(len(drawn))),
-            ticktext=names,
+            ticktext=[_row_title(result) for result in drawn],
             range=[len(drawn) - 0.5, -0.5],
             showgrid=False,
             zeroline=False,

@@ -11,7 +11,6 @@ from collector.site.chart_styles import Figure, axis, figure, text
 from collector.site.wording import outcome, time_text
 
 MAX_POINTS_A_VARIANT = 600
-_LOG_ABOVE = 30
 
 
 def variant_times(result: Result) -> Figure | None:
@@ -51,49 +50,58 @@ def bandwidths(result: Result, measured: Roofs) -> Figure | None:
 
 
 def launch_times(result: Result) -> Figure | None:
-    """Every launch of every process, thinned evenly where there are too many to draw."""
-    traced = [
-        (variant, [p for p in variant.timing.processes if p.samples is not None])
-        for variant in result.variants
-        if variant.timing
-    ]
-    traced = [(variant, processes) for variant, processes in traced if processes]
-    if not traced:
-        return None
-    scale, unit = units.time_unit(max(variant.time_ns or 0 for variant, _ in traced))
-    boxes, warm_x, warm_y = [], [], []
-    for variant, processes in traced:
-        name = text(variant.name)
+    """Each launch against its variant's time: on a shared scale, each spread would be a line."""
+    boxes, warmups = [], []
+    for variant in result.variants:
+        processes = variant.timing.processes if variant.timing else ()
         step = 1 + sum(process.launches for process in processes) // MAX_POINTS_A_VARIANT
         times = [t for p in processes if p.samples is not None for t in p.samples[::step].tolist()]
-        warmups = [t for p in processes if p.warmups is not None for t in p.warmups[:20].tolist()]
-        warm_x += [round(time / scale, 4) for time in warmups]
-        warm_y += [name] * len(warmups)
+        if not times or not variant.time_ns:
+            continue
+        name, middle = f"{text(variant.name, 24)}<br>{time_text(variant)}", variant.time_ns
+        first = [t for p in processes if p.warmups is not None for t in p.warmups[:20].tolist()]
+        warmups += [(name, 100 * (time / middle - 1), time) for time in first]
         fill = _fill(result, variant) or style.colour(variant.label)
-        boxes.append(
-            {
-                "type": "box",
-                "name": name,
-                "x": [round(time / scale, 4) for time in times],
-                "boxpoints": "all",
-                "pointpos": 0,
-                "jitter": 0.7,
-                "marker": {"color": fill, "size": 4, "opacity": 0.6},
-                "line": {"color": fill, "width": 1.5},
-                "fillcolor": "rgba(0,0,0,0)",
-                "hoveron": "points",
-                "showlegend": False,
-            }
-        )
-    marker = {"symbol": "x-thin", "size": 8, "line": {"color": style.ALERT, "width": 1.5}}
-    warm = {"type": "scatter", "mode": "markers", "name": "warm-up, left out", "marker": marker}
-    data = boxes + [warm | {"x": warm_x, "y": warm_y}] * bool(warm_x)
-    every = [x for trace in data for x in trace["x"]]
-    is_wide = max(every) > _LOG_ABOVE * min(every)
-    x = axis(
-        f"Launch time, {unit} ({result.manifest.data_source})", type="log" if is_wide else "linear"
-    )
-    return figure(data, 130 + 70 * len(boxes), xaxis=x, yaxis=_rows(), showlegend=bool(warm_x))
+        boxes.append(_box(name, [round(100 * (time / middle - 1), 2) for time in times], fill))
+    if not boxes:
+        return None
+    reach = 1.25 * max(1, *(abs(x) for box in boxes for x in box["x"]))
+    # A first launch can take many times as long, and would squeeze the rest into a line.
+    edge = {True: "triangle-right-open", False: "triangle-left-open"}
+    left_out = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "warm-up, left out",
+        "x": [max(-reach, min(reach, x)) for _, x, _ in warmups],
+        "y": [name for name, _, _ in warmups],
+        "hovertext": [units.duration(time) for _, _, time in warmups],
+        "hoverinfo": "text",
+        "marker": {
+            "symbol": ["x-thin-open" if abs(x) <= reach else edge[x > 0] for _, x, _ in warmups],
+            "size": 10,
+            "color": style.ALERT,
+        },
+    }
+    title = f"% from the variant's time ({result.manifest.data_source})"
+    x = axis(title, range=[-1.08 * reach, 1.08 * reach])
+    data = boxes + [left_out] * bool(warmups)
+    return figure(data, 130 + 70 * len(boxes), xaxis=x, yaxis=_rows(), showlegend=bool(warmups))
+
+
+def _box(name: str, values: list[float], fill: str) -> Figure:
+    return {
+        "type": "box",
+        "name": name,
+        "x": values,
+        "boxpoints": "all",
+        "pointpos": 0,
+        "jitter": 0.7,
+        "marker": {"color": fill, "size": 4, "opacity": 0.6},
+        "line": {"color": fill, "width": 1.5},
+        "fillcolor": "rgba(0,0,0,0)",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
 
 
 def history(series: Series) -> Figure | None:
@@ -119,7 +127,13 @@ def sweep(parameter: str, results: Sequence[Result]) -> Figure:
     data, y = _baseline_and_optimized(results, sizes)
     is_log = all(isinstance(size, int | float) and size > 0 for size in sizes)
     x = axis(text(parameter), type="log" if is_log else "linear", tickvals=sizes)
-    return figure(data, 340, xaxis=x, yaxis=y | {"type": "log"}, showlegend=True)
+    return figure(
+        data,
+        340,
+        xaxis=x,
+        yaxis=y | {"type": "log", "tickformat": ",.3~r", "dtick": "D2"},
+        showlegend=True,
+    )
 
 
 def _baseline_and_optimized(

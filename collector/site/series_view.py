@@ -1,6 +1,7 @@
 """What a series' page shows beyond the result itself."""
 
 import dataclasses
+import posixpath
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,11 +78,13 @@ def reproducing_commands(result: Result, docs: str) -> list[str]:
         return ["collect verify --fetch"]
     if manifest.origin == "imported":
         folder = f"{docs}/{RUNS_FOLDER}/{manifest.kernel}/{result.run}"
-        firsts = dict.fromkeys(v.processes[0].files[0] for v in manifest.variants if v.processes)
-        return [
-            "collect verify",
-            *(shlex.join(["collect", "summary", f"{folder}/{p}"]) for p in firsts),
+        timed = [
+            [path for p in variant.processes for path in p.files] for variant in manifest.variants
         ]
+        places = dict.fromkeys(
+            f"{folder}/{posixpath.commonpath(paths)}" for paths in timed if paths
+        )
+        return ["collect verify", *(shlex.join(["collect", "summary", place]) for place in places)]
     if manifest.origin is None and manifest.data_source != SIMULATED:
         return []
     words = ["collect", "run", manifest.kernel]

@@ -49,7 +49,11 @@ def _environment() -> jinja2.Environment:
     ):
         environment.filters[name] = getattr(units, name)
     environment.filters.update(
-        label=cells.label, head=cells.head, exact=wording.exact, grouped=wording.count
+        label=cells.label,
+        prose=cells.prose,
+        head=cells.head,
+        exact=wording.exact,
+        grouped=wording.count,
     )
     return environment
 

@@ -23,7 +23,9 @@ def time_text(variant: VariantResult | None) -> str:
 
 def exact(value: float) -> str:
     """An operand, with digits enough to repeat the sum."""
-    return f"{value:,.0f}" if value == round(value) else f"{value:,.9g}"
+    if value >= 1000 or value == round(value):
+        return f"{value:,.1f}".removesuffix(".0")
+    return f"{value:.6g}"
 
 
 def count(value: float | None) -> str:
@@ -42,6 +44,10 @@ def figure_headings(variants: Sequence[VariantResult]) -> list[str]:
 def share_of_peak(result: Result, variant: VariantResult | None = None) -> float | None:
     rate, peak = (variant or result).rates.bandwidth_gbps, result.roofs.bandwidth_gbps
     return rate / peak if rate and peak else None
+
+
+def where_verified(result: Result) -> str:
+    return "on the CPU" * (result.correctness == "verified" and not result.manifest.is_live)
 
 
 def outcome(variant: VariantResult) -> str:
@@ -79,7 +85,7 @@ def verdict_sentence(result: Result, subject: str = "kernel") -> str:
     sentence = f"{where}, the optimized {subject} {claim} the baseline ({times})."
     if comparison.interval:
         return f"{sentence} The speedup's 95% interval is {units.interval(comparison.interval)}."
-    return sentence + " There are too few processes for an interval." * manifest.is_live
+    return sentence + " The evidence is too thin for an interval." * manifest.is_live
 
 
 def _lowered(reasons: Sequence[str]) -> str:

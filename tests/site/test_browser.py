@@ -15,8 +15,8 @@ pytestmark = pytest.mark.needs("chromium", "c++")
 PAGES = {
     "rich": {
         "": 0,
-        "speedup/": 1,
-        "bandwidth/": 1,
+        "speedup/": 2,
+        "bandwidth/": 2,
         "roofline/": 2,
         "runs/": 0,
         "methodology/": 0,
@@ -88,7 +88,7 @@ def test_sorting_filtering_and_one_click_to_the_working(open_page, address):
     page.wait_for_url("**/kernels/softmax/#working")
     working = page.locator(".ke-working").inner_text()
     # The geometric means of 400,000 and of 470,000 times 1, 1.004, 1.008, 1.012 and 1.016.
-    assert "baseline ÷ optimized = 403,193.651 ns ÷ 473,752.54 ns = 0.8511" in working
+    assert "baseline ÷ optimized = 403,193.7 ns ÷ 473,752.5 ns = 0.8511" in working
     assert working.count("SHA-256") == 10
 
 
@@ -99,7 +99,7 @@ def test_charts_follow_the_theme_and_hostile_text_stays_text(open_page, address)
     assert page.locator(".ke-note").inner_text() == HOSTILE
     page.goto(f"{address}/rich/speedup/")
     draw_charts(page)
-    assert "=1+1 </script>" in page.locator(".ke-chart .legend").text_content()
+    assert "=1+1 </script>" in page.locator(".ke-chart").first.text_content()
     colour = "getComputedStyle(document.querySelector('.xtick text')).fill"
     before = page.evaluate(colour)
     page.get_by_title("Switch to dark mode").click()

@@ -8,7 +8,7 @@ import pytest
 from tests.support import profiles as write
 from tests.support.driving import collect, mkdocs_build, run_folders
 
-TRACE = "raw/0_kernel_trace.csv"
+TRACE = "raw/optimized/0_kernel_trace.csv"
 
 
 @pytest.fixture

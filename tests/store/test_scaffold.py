@@ -72,7 +72,15 @@ def test_an_existing_site_keeps_its_pages_and_navigation(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("page", "prefix"),
-    [("tuning.md", ""), ("kernels.md", ""), ("runs/old.md", ""), ("README.md", "evidence/"), ("runs/index.md", "evidence/"), ("speedup.md", "evidence/"), ("kernels/k.md", "evidence/")],
+    [
+        ("tuning.md", ""),
+        ("kernels.md", ""),
+        ("runs/old.md", ""),
+        ("README.md", "evidence/"),
+        ("runs/index.md", "evidence/"),
+        ("speedup.md", "evidence/"),
+        ("kernels/k.md", "evidence/"),
+    ],
 )
 def test_the_pages_move_aside_only_for_a_real_clash(page, prefix):
     assert choose_prefix([page]) == prefix
