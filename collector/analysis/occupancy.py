@@ -18,7 +18,6 @@ LDS_STEPS = {"gfx90a": 512, "gfx942": 512}
 @dataclass(frozen=True, slots=True)
 class Occupancy:
     fraction: float
-    waves_per_cu: int
     limited_by: str | None
 
 
@@ -41,7 +40,7 @@ def theoretical_occupancy(shape: LaunchShape, hardware: Hardware | None) -> Occu
         blocks["LDS"] = hardware.lds_bytes // _round_up(shape.lds_bytes, step)
     limit = min(blocks, key=blocks.__getitem__)
     waves = blocks[limit] * block_waves
-    return Occupancy(waves / most_waves, waves, None if waves == most_waves else limit)
+    return Occupancy(waves / most_waves, None if waves == most_waves else limit)
 
 
 def _round_up(value: int, step: int) -> int:

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from collector.cli import parameters, terminal
-from collector.collecting.cpu_check import Checked, check_benchmarks
-from collector.collecting.cpu_runs import Executor
+from collector.collecting.checking.executor import Executor
+from collector.collecting.checking.verdicts import Checked, check_benchmarks
 from collector.model import protocol
 from collector.store import benchmarks
 from collector.store.project import optional_project

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from collector.cli import measuring, parameters, terminal
-from collector.collecting.doctor import examine
 from collector.collecting.options import RunOptions
+from collector.collecting.rocm.doctor import examine
 from collector.model.errors import ToolError
 from collector.store.project import optional_project, settings_here
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import click
 
 from collector.cli import parameters, terminal
-from collector.collecting.simulated_estimates import Estimate, Estimator, has_models
-from collector.collecting.simulating import project_topology
+from collector.collecting.simulated.estimates import Estimate, Estimator, has_models
+from collector.collecting.simulated.simulating import project_topology
 from collector.model import units
 from collector.model.manifest import SIMULATED
 from collector.model.plan import Plan

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from collector.collecting.backend import Backend, Stored
 from collector.collecting.options import Progress, RunOptions
-from collector.collecting.rocm import RocmBackend
-from collector.collecting.simulated import SimulatedBackend
+from collector.collecting.rocm.backend import RocmBackend
+from collector.collecting.simulated.backend import SimulatedBackend
 from collector.model import units
 from collector.model.errors import CollectorError, InputError, ToolError, machine_error
 from collector.model.plan import Plan

@@ -4,7 +4,7 @@ import gzip
 import shutil
 from typing import Any
 
-from collector.collecting import recording
+from collector.collecting import definitions
 from collector.collecting.privacy import Scrubber
 from collector.evidence.searches import CostReader
 from collector.model.errors import CheckError, ToolError
@@ -85,7 +85,7 @@ class Gathered:
                     return run
         with draft_run(project) as draft:
             plan = make_plan(space.definition, first.manifest.params)
-            recording.store_definition(draft, plan, scrub, every_file=True)
+            definitions.store_definition(draft, plan, scrub, every_file=True)
             described = first.manifest.device_file
             return draft.publish(
                 **fields,

@@ -5,10 +5,10 @@ import platform
 from collections.abc import Sequence
 from typing import Literal
 
-from collector.collecting import recording
+from collector.collecting import definitions
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.privacy import Scrubber, recorded_environment
-from collector.collecting.programs import Bench, CommandProgram
+from collector.collecting.rocm.programs import Bench, CommandProgram
 from collector.collecting.workspace import gpu_workspace, new_log
 from collector.model.errors import CrashError, ToolError
 from collector.model.hardware import Device, identify, named_device
@@ -102,7 +102,7 @@ class SelfTimedBackend:
                 )
             rows = selection and extracts.device_rows([selection.gpu])
             return draft.publish(
-                **scrub(recording.plan_fields(plan, None)),
+                **scrub(definitions.plan_fields(plan, None)),
                 data_source=self._device.live_label,
                 origin="collected",
                 device=self._device,

@@ -13,7 +13,7 @@ from collector.collecting.backend import Backend
 from collector.collecting.batch import choose_backend
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.privacy import Scrubber
-from collector.collecting.simulated import SimulatedBackend
+from collector.collecting.simulated.backend import SimulatedBackend
 from collector.model import units
 from collector.model.errors import CompileError, CrashError, InputError
 from collector.model.plan import Plan, make_plan

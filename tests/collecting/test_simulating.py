@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from collector.collecting import simulation_limits
-from collector.collecting.simulating import check_plans, simulate_variant, verify_model
+from collector.collecting.simulated import limits
+from collector.collecting.simulated.simulating import check_plans, simulate_variant, verify_model
 from collector.model.errors import InputError
 from collector.model.plan import plans
 from collector.simulator.topology import bundled_topology
@@ -96,7 +96,7 @@ def test_a_broken_model_is_explained(edited, file, old, new, message):
 
 @pytest.mark.parametrize(("indent", "line"), [("", "def _add("), ("    ", "part = ")])
 def test_a_loop_that_emits_nothing_is_stopped(edited, monkeypatch, indent, line):
-    monkeypatch.setattr(simulation_limits, "TIME_LIMIT_S", 0.2)
+    monkeypatch.setattr(limits, "TIME_LIMIT_S", 0.2)
     plan = edited("model.py", line, f"while True: pass\n{indent}{line}")
     with pytest.raises(InputError, match=r"still running after 0\.2 s"):
         simulate_variant(plan, plan.variants[0], TOPOLOGY)

@@ -127,7 +127,14 @@ def main(target, *options):
                 (saved := WORK / f"crash-{len(crashes)}").write_bytes(data)
                 print(f"CRASH, on {saved}\n{traceback.format_exc()}", file=sys.stderr)
 
-    arguments = [sys.argv[0], str(SEEDS), "-timeout=10", "-max_len=65536", *options]
+    arguments = [
+        sys.argv[0],
+        str(SEEDS),
+        "-timeout=10",
+        "-max_len=65536",
+        "-len_control=0",
+        *options,
+    ]
     atheris.Setup(arguments, attempt, **({"custom_mutator": mutator} if mutator else {}))
     atheris.Fuzz()
 

@@ -60,7 +60,7 @@ def test_init_import_and_build_work_in_an_empty_folder(tmp_path, way):
     assert "reduction" in run(home / "bin/collect", "list", cwd=empty)
     for name in (
         "cpu/runtime/scheduler.cpp",
-        "collecting/ke_harness.h",
+        "collecting/kernel/ke_harness.h",
         "simulator/topology.yaml",
         "kernels/reduction/baseline.cu",
     ):

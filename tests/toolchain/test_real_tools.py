@@ -4,8 +4,8 @@ import functools
 
 import pytest
 
-from collector.collecting.builds import build_for_gpu, in_parallel
-from collector.collecting.sources import gather
+from collector.collecting.kernel.builds import build_for_gpu, in_parallel
+from collector.collecting.kernel.sources import gather
 from collector.model.plan import plans
 from collector.store import benchmarks, scaffold
 from collector.toolchain.compiler import Compiler

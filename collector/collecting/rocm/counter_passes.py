@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from collector.collecting.kernel.tensors import make_case
 from collector.collecting.options import Progress
-from collector.collecting.programs import Program
 from collector.collecting.raw_files import store_profile
-from collector.collecting.tensors import make_case
+from collector.collecting.rocm.programs import Program
 from collector.model import protocol
 from collector.model.errors import TimedOutError, ToolError
 from collector.model.manifest import VariantRecord

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from collector.collecting.host_program import HOST_FILE
-from collector.collecting.sources import Sources, write_files
+from collector.collecting.kernel.host_program import HOST_FILE
+from collector.collecting.kernel.sources import Sources, write_files
 from collector.model.errors import CompileError
 from collector.model.manifest import Resources
 from collector.model.plan import Plan, PlannedVariant

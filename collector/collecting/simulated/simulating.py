@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from collector.analysis.accuracy import Tensor, poison_byte
-from collector.collecting.gate import check_outputs
-from collector.collecting.simulation_limits import contained
-from collector.collecting.tensors import Case, make_case, numpy_dtype
-from collector.collecting.user_code import blamed_on, load_module
+from collector.collecting.kernel.gate import check_outputs
+from collector.collecting.kernel.tensors import Case, make_case, numpy_dtype
+from collector.collecting.kernel.user_code import blamed_on, load_module
+from collector.collecting.simulated.limits import contained
 from collector.model import protocol, units
 from collector.model.errors import InputError
 from collector.model.manifest import CacheMode, Verification

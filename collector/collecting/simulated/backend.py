@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from collector.collecting import recording
-from collector.collecting.cpu_check import Verdict, check_benchmarks
-from collector.collecting.cpu_runs import Executor
+from collector.collecting import definitions
+from collector.collecting.checking.executor import Executor
+from collector.collecting.checking.verdicts import Verdict, check_benchmarks
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.privacy import Scrubber
-from collector.collecting.simulated_estimates import Estimate, Estimator, compact_log, has_models
-from collector.collecting.simulating import check_plans, is_small, project_topology
+from collector.collecting.simulated.estimates import Estimate, Estimator, compact_log, has_models
+from collector.collecting.simulated.simulating import check_plans, is_small, project_topology
 from collector.model import protocol
 from collector.model.errors import ToolError
 from collector.model.manifest import SIMULATED, Manifest, VariantRecord, Verification
@@ -69,13 +69,13 @@ class SimulatedBackend:
             for variant in (variant for variant in plan.variants if not variant.spec.model):
                 self.progress.warn(f"{name}/{variant.name} has no `model`, so it gets no figure.")
         with draft_run(self.project) as draft:
-            recording.store_definition(draft, plan, scrub, every_file=True)
+            definitions.store_definition(draft, plan, scrub, every_file=True)
             if has_models(plan):
                 topology = self.estimator.topology.model_dump()
                 draft.add_bytes("raw/topology.simulated.json", _encoded(topology))
             variants = [self._record(draft, plan, estimate, scrub) for estimate in estimates]
             return draft.publish(
-                **scrub(recording.plan_fields(plan, self.options.note)),
+                **scrub(definitions.plan_fields(plan, self.options.note)),
                 data_source=SIMULATED,
                 series=self.options.series,
                 device=self.estimator.device(plan),
@@ -141,7 +141,7 @@ class SimulatedBackend:
             draft.add_bytes(f"raw/{spec.name}/op_log.simulated.json", log)
         named = {"cuda" if spec.is_cuda else "compiled": spec.source, "model": spec.model_file}
         sources = {
-            role: recording.definition_path(plan, Path(os.path.normpath(folder / file)))
+            role: definitions.definition_path(plan, Path(os.path.normpath(folder / file)))
             for role, file in named.items()
             if file
         }

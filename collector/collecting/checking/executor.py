@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from collector.analysis.accuracy import Tensor
-from collector.collecting import gate
-from collector.collecting.builds import BINARY, build_key, cached_folder, resolved_flags
-from collector.collecting.host_program import HOST_FILE
-from collector.collecting.programs import verifying_arguments
-from collector.collecting.sources import gather, write_files
-from collector.collecting.tensors import Case, numpy_dtype
+from collector.collecting.kernel import gate
+from collector.collecting.kernel.builds import BINARY, build_key, cached_folder, resolved_flags
+from collector.collecting.kernel.host_program import HOST_FILE, verifying_arguments
+from collector.collecting.kernel.sources import gather, write_files
+from collector.collecting.kernel.tensors import Case, numpy_dtype
 from collector.cpu.building import CannotJudgeError, HostCompiler
 from collector.model.errors import InputError
 from collector.model.manifest import TensorCheck

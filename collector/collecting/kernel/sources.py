@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from collector.collecting.host_program import HARNESS, HOST_FILE, host_source
-from collector.collecting.patches import apply_patch
+from collector.collecting.kernel.host_program import HARNESS, HOST_FILE, host_source
+from collector.collecting.kernel.patches import apply_patch
 from collector.model.plan import Plan, PlannedVariant
 from collector.store.benchmarks import patch_of, with_includes
 from collector.toolchain.hipify import Hipify, leftover_cuda_names

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from collector.analysis.accuracy import agree
-from collector.collecting.builds import in_parallel
-from collector.collecting.cpu_runs import CpuRun, Executor
-from collector.collecting.tensors import Case, make_case
+from collector.collecting.checking.executor import CpuRun, Executor
+from collector.collecting.kernel.builds import in_parallel
+from collector.collecting.kernel.tensors import Case, make_case
 from collector.cpu.building import CannotJudgeError, DoesNotCompileError
 from collector.model import protocol, units
 from collector.model.manifest import TensorCheck

@@ -8,22 +8,22 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from collector.collecting import recording
+from collector.collecting import definitions
 from collector.collecting.backend import Stored
-from collector.collecting.builds import BINARY, Build, build_for_gpu, in_parallel
-from collector.collecting.counter_passes import CounterCollector, is_complete
-from collector.collecting.host_program import HOST_FILE, host_source
-from collector.collecting.measuring import Measurement, Protocol
+from collector.collecting.kernel.builds import BINARY, Build, build_for_gpu, in_parallel
+from collector.collecting.kernel.host_program import HOST_FILE, host_source, timing_arguments
+from collector.collecting.kernel.sources import gather
 from collector.collecting.options import Progress, RunOptions
 from collector.collecting.privacy import Scrubber, recorded_environment
-from collector.collecting.programs import (
+from collector.collecting.rocm import recording
+from collector.collecting.rocm.counter_passes import CounterCollector, is_complete
+from collector.collecting.rocm.measuring import Measurement, Protocol
+from collector.collecting.rocm.programs import (
     Bench,
     CommandProgram,
     KernelProgram,
     Program,
-    timing_arguments,
 )
-from collector.collecting.sources import gather
 from collector.collecting.workspace import gpu_workspace, new_log
 from collector.model import units
 from collector.model.errors import CollectorError, InputError
@@ -219,12 +219,12 @@ class RocmBackend:
             for round_ in m.retried
         ]
         with draft_run(self.project) as draft:
-            recording.store_definition(draft, plan, scrub)
+            definitions.store_definition(draft, plan, scrub)
             device, device_file = recording.store_device(
                 draft, measurements, self.selection.gpu, self.project.settings.table
             )
             described = {
-                **recording.plan_fields(plan, self.options.note),
+                **definitions.plan_fields(plan, self.options.note),
                 "tools": self._tools(plan),
                 "environment": recorded_environment(self.selection.env),
                 "warnings": tuple(warnings[:5]),

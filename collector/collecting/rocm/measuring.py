@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from collector.analysis.statistics import welch
 from collector.analysis.timing import ProcessTiming, time_process
+from collector.collecting.kernel.tensors import make_case
 from collector.collecting.options import Progress, RunOptions
-from collector.collecting.programs import Bench, Program, Stage
-from collector.collecting.tensors import make_case
+from collector.collecting.rocm.programs import Bench, Program, Stage
 from collector.model import protocol
 from collector.model.errors import CrashError, TimedOutError, ToolError
 from collector.model.manifest import Telemetry, Verification

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 
 from collector.analysis.accuracy import Tensor
-from collector.collecting.user_code import blamed_on, load_module
+from collector.collecting.kernel.user_code import blamed_on, load_module
 from collector.model.errors import InputError
 from collector.model.plan import Buffer, Plan
 from collector.model.record import did_you_mean

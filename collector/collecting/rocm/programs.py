@@ -10,10 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from collector.collecting import gate
-from collector.collecting.builds import BINARY, Build
-from collector.collecting.host_program import arguments, size_arguments
-from collector.collecting.tensors import Case
+from collector.collecting.kernel import gate
+from collector.collecting.kernel.builds import BINARY, Build
+from collector.collecting.kernel.host_program import (
+    launch_count,
+    timing_arguments,
+    verifying_arguments,
+)
+from collector.collecting.kernel.tensors import Case
 from collector.model import protocol
 from collector.model.errors import CompileError, CrashError, InputError, ToolError
 from collector.model.kernel_names import function_name, select_kernel
@@ -26,7 +30,6 @@ from collector.toolchain import process
 Stage = Literal["before", "after"]
 # A second launch shows a kernel that leaves state behind for the next one.
 VERIFIED_LAUNCHES = 2
-COUNTED_LAUNCHES = 3
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,7 @@ class KernelProgram(Program):
         return self.bench.work
 
     def launches(self, for_counters: bool = False) -> int:
-        return (
-            COUNTED_LAUNCHES if for_counters else self.variant.warmup + self.plan.benchmark.launches
-        )
+        return launch_count(self.plan, self.variant, for_counters)
 
     def command(self, for_counters: bool = False) -> list[str]:
         settings = timing_arguments(self.plan, self.variant, self.bench.cold, for_counters)
@@ -192,26 +193,3 @@ class CommandProgram(Program):
         if len(set(chosen)) < len(chosen):
             raise InputError(f"{source}: `kernel` names one kernel twice.", "List each once.")
         return tuple(chosen)
-
-
-def timing_arguments(
-    plan: Plan, variant: PlannedVariant, cold: bool, for_counters: bool = False
-) -> list[str]:
-    settings = {
-        "mode": "time",
-        "inputs": "inputs",
-        "launches": COUNTED_LAUNCHES if for_counters else variant.warmup + plan.benchmark.launches,
-        "cold": int(cold),
-        "flush_bytes": protocol.FLUSH_BYTES,
-        "warm_ms": 0 if for_counters else protocol.CLOCK_WARMUP_MS,
-        "guard": protocol.GUARD_BYTES,
-    }
-    return [*arguments(settings), *size_arguments(plan, variant)]
-
-
-def verifying_arguments(
-    plan: Plan, variant: PlannedVariant, guard: int, launches: int
-) -> list[str]:
-    folders = {"inputs": "inputs", "outputs": "outputs"}
-    settings = {"mode": "verify", **folders, "launches": launches, "guard": guard}
-    return [*arguments(settings), *size_arguments(plan, variant)]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from collector.analysis.accuracy import Tensor, check_tensor
-from collector.collecting.host_program import SETUP_FAILED
-from collector.collecting.tensors import Case, numpy_dtype
+from collector.collecting.kernel.host_program import SETUP_FAILED
+from collector.collecting.kernel.tensors import Case, numpy_dtype
 from collector.model.manifest import TensorCheck
 from collector.model.plan import Plan
 from collector.model.protocol import GUARD_BYTES

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from collector.collecting.counter_passes import is_complete
 from collector.collecting.options import Progress, RunOptions
-from collector.collecting.rocm import RocmBackend
+from collector.collecting.rocm.backend import RocmBackend
+from collector.collecting.rocm.counter_passes import is_complete
 from collector.model import units
 from collector.model.errors import CollectorError, CompileError, CrashError, ToolError
 from collector.model.hardware import identify

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from collector.analysis.accuracy import poison_byte
-from collector.collecting.tensors import numpy_dtype
+from collector.collecting.kernel.tensors import numpy_dtype
+from collector.model import protocol
 from collector.model.plan import Plan, PlannedLaunch, PlannedVariant
 
 HOST_FILE = "ke_host.hip"
 HARNESS = Path(__file__).with_name("ke_harness.h")
 SETUP_FAILED = 70
+COUNTED_LAUNCHES = 3
 _C_TYPES = {"float32": "float", "float64": "double", "float16": "uint16_t", "bfloat16": "uint16_t"}
 
 
@@ -47,7 +49,34 @@ def host_source(plan: Plan, variant: PlannedVariant, kernel_file: str) -> str:
     return "\n".join([*lines, "  });", "}", ""])
 
 
-def size_arguments(plan: Plan, variant: PlannedVariant) -> list[str]:
+def timing_arguments(
+    plan: Plan, variant: PlannedVariant, cold: bool, for_counters: bool = False
+) -> list[str]:
+    settings = {
+        "mode": "time",
+        "inputs": "inputs",
+        "launches": launch_count(plan, variant, for_counters),
+        "cold": int(cold),
+        "flush_bytes": protocol.FLUSH_BYTES,
+        "warm_ms": 0 if for_counters else protocol.CLOCK_WARMUP_MS,
+        "guard": protocol.GUARD_BYTES,
+    }
+    return [*_arguments(settings), *_size_arguments(plan, variant)]
+
+
+def verifying_arguments(
+    plan: Plan, variant: PlannedVariant, guard: int, launches: int
+) -> list[str]:
+    folders = {"inputs": "inputs", "outputs": "outputs"}
+    settings = {"mode": "verify", **folders, "launches": launches, "guard": guard}
+    return [*_arguments(settings), *_size_arguments(plan, variant)]
+
+
+def launch_count(plan: Plan, variant: PlannedVariant, for_counters: bool) -> int:
+    return COUNTED_LAUNCHES if for_counters else variant.warmup + plan.benchmark.launches
+
+
+def _size_arguments(plan: Plan, variant: PlannedVariant) -> list[str]:
     settings: dict[str, object] = {
         f"{buffer.name}.bytes": buffer.count * numpy_dtype(buffer.dtype).itemsize
         for buffer in plan.buffers
@@ -60,10 +89,10 @@ def size_arguments(plan: Plan, variant: PlannedVariant) -> list[str]:
         for place, value in enumerate(launch.args):
             if not isinstance(value, str):
                 settings[f"launch{index}.{place}"] = value
-    return arguments(settings)
+    return _arguments(settings)
 
 
-def arguments(settings: Mapping[str, object]) -> list[str]:
+def _arguments(settings: Mapping[str, object]) -> list[str]:
     return [f"{key}={value}" for key, value in settings.items()]
 
 

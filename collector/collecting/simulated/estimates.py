@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from collector.analysis.roofline import Work, datasheet_roofs
-from collector.collecting.simulating import simulate_variant, verify_model
+from collector.collecting.simulated.simulating import simulate_variant, verify_model
 from collector.model.errors import InputError
 from collector.model.hardware import Device
 from collector.model.manifest import SIMULATED, CacheMode, Verification

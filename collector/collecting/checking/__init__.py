@@ -1,0 +1,1 @@
+"""Checking kernel source on the CPU."""

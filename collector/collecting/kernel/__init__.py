@@ -1,0 +1,1 @@
+"""Kernel source: its host program, build, inputs and the judging of its output."""

@@ -1,0 +1,1 @@
+"""Estimating with no GPU."""
