@@ -109,7 +109,8 @@ class Result:
 
     @property
     def correctness(self) -> Correctness:
-        if self.shown is None:
+        attempts = self.variants[self.manifest.has_baseline :]
+        if self.shown is None or (attempts and all(v.record.is_wrong for v in attempts)):
             return "wrong"
         sides = {side.correctness for side in (self.baseline, self.shown) if side}
         return (
@@ -145,7 +146,9 @@ def evaluate(
             hardware = table.get(manifest.device_of(record).key)
             about = (record.profiler, record.kernels, manifest.cache)
             side = Side(record.name, label, timing, work, hardware, *about)
-            if manifest.has_baseline and variants and variants[0].side:
+            # A roofline is the same for every variant, so it can give no speedup.
+            is_compared = manifest.has_baseline and record.kind != "roofline"
+            if is_compared and variants and variants[0].side:
                 comparison, about_the_pair = judge(variants[0].side, side, settings.band_percent)
                 noted += about_the_pair
         rates, found = side.rates() if side else Rates(), counters.get(record.name)
@@ -160,11 +163,11 @@ def _with_supplied_rate(result: Result) -> Result:
     supplied, shown = result.manifest.metrics.get("bandwidth_gbps"), result.shown
     if supplied is None or shown is None:
         return result
-    limit = result.roofs.bandwidth_gbps
+    limit, rates = result.roofs.bandwidth_gbps, Rates(supplied)
     if limit and supplied > limit:
         message = f"The supplied bandwidth is more than the device's {limit:,.0f} GB/s."
-        return result.with_findings([finding("faster_than_hardware", message)])
-    changed = dataclasses.replace(shown, rates=Rates(supplied))
+        result, rates = result.with_findings([finding("faster_than_hardware", message)]), Rates()
+    changed = dataclasses.replace(shown, rates=rates)
     variants = tuple(changed if variant is shown else variant for variant in result.variants)
     return dataclasses.replace(result, variants=variants)
 
@@ -202,6 +205,8 @@ def _run_findings(result: Result) -> Iterator[Finding]:
         yield finding("not_verified", f"The output of {', '.join(unverified)} was not checked.")
     if manifest.purpose != "benchmark":
         return
+    if any(variant.record.kind == "roofline" for variant in result.variants):
+        yield finding("roofline_only", "These times are a lower bound, from the roofline.")
     if baseline is None:
         yield finding("no_baseline", "No baseline was measured.")
     elif baseline.record.is_wrong:

@@ -129,6 +129,7 @@ def _samples(side: Side) -> Iterator[Finding]:
         yield finding("few_samples", f"{side.name} has one process, so there is no interval.")
     elif len(logs) < ENOUGH_PROCESSES:
         yield finding("few_samples", f"{side.name} has only {len(logs)} processes.")
+    logs = logs or [math.log(max(process.time_ns, 1)) for process in timing.processes]
     if len(logs) > 1 and (drift := math.sqrt(variance(logs))) > NOISY_BETWEEN_PROCESSES:
         yield finding("noisy", f"{side.name} varies by {units.percent(drift)} between processes.")
     spreads = []

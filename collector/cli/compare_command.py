@@ -72,7 +72,7 @@ def _both(option: str, texts: tuple[str, ...]) -> list[int | None]:
 
 
 def _name(pair: Pair) -> str:
-    names = dict.fromkeys((pair.baseline.kernels[0], pair.optimized.kernels[0]))
+    names = dict.fromkeys(" + ".join(side.kernels) for side in (pair.baseline, pair.optimized))
     return " → ".join(units.shortened(name, 60) for name in names)
 
 

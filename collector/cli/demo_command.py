@@ -63,5 +63,8 @@ def _metrics(texts: Sequence[str]) -> dict[str, float]:
             raise InputError(
                 f"--metric {key}: '{text}' is not a usable number.", "Write it as 2134.8."
             )
-        metrics[_ALIASES.get(key.lower(), key)] = value
+        name = _ALIASES.get(key.lower(), key)
+        if name.endswith("_percent") and value > 100:
+            raise InputError(f"--metric {key}: {text} is over 100%.", "Give it from 0 to 100.")
+        metrics[name] = value
     return metrics

@@ -4,9 +4,9 @@ from typing import Any, get_args
 
 import click
 
-from collector.cli import parameters
+from collector.cli import parameters, terminal
 from collector.cli.results import finish_run
-from collector.collecting.importing import import_run
+from collector.collecting.importing import earlier_import, import_run
 from collector.model.errors import InputError
 from collector.model.manifest import ClaimKey
 from collector.model.record import did_you_mean
@@ -42,7 +42,8 @@ _FIGURE = re.compile(
 def command(name: str, baseline: str | None, optimized: tuple[str, ...], **options: Any) -> None:
     """Store profiler output that you already have as a run of the kernel NAME.
 
-    SRC is a file or a folder of repeats; add ::KERNEL where it holds several kernels.
+    SRC is a file or a folder of repeats; add ::KERNEL where it holds several kernels,
+    or ::FIRST+SECOND to count them together.
     """
     if not (baseline or optimized):
         raise InputError(
@@ -59,6 +60,8 @@ def command(name: str, baseline: str | None, optimized: tuple[str, ...], **optio
         warmup=options["warmup"],
         fields={**fields, "claims": _claims(options["claims"])},
     )
+    if twin := earlier_import(project, run):
+        terminal.warn(f"Run {twin.id} holds the same files. They are not a second measurement.")
     finish_run(project, run, not options["no_commit"])
 
 

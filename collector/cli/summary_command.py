@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import click
 
@@ -63,7 +64,7 @@ def command(
         + (", device stated." if summary["device_stated"] else ".")
     )
     if summary["device"] == "unknown":
-        terminal.echo("The files name no device; --device mi300x adds occupancy and roofs.")
+        terminal.echo("No file ties these kernels to a device; --device adds occupancy and roofs.")
     if roofs := summary["measured_roofs"]:
         terminal.echo(
             "Measured roofs: " + ", ".join(f"{k} {units.significant(v)}" for k, v in roofs.items())
@@ -120,11 +121,15 @@ def _extras(kernel: Json) -> Iterator[str]:
             [*known, f"{units.counted(len(kernel['counters']), 'raw counter')} in --json."]
         )
     if "efficiency" in kernel:
-        intensity = kernel["arithmetic_intensity"]
-        yield (
-            f"{units.bandwidth(kernel['bandwidth_gbps'])}, {units.flop_rate(kernel['gflops'])}; "
-            f"{units.UNKNOWN if intensity is None else units.significant(intensity)} FLOP/byte, "
-            f"attainable {units.flop_rate(kernel['attainable_gflops'])} in {kernel['precision']}, "
-            f"efficiency {units.percent(kernel['efficiency'])}, "
-            f"{kernel['workload_class'] or 'bound unknown'}."
-        )
+        writers: dict[str, Callable[[Any], str]] = {
+            "bandwidth_gbps": units.bandwidth,
+            "gflops": units.flop_rate,
+            "arithmetic_intensity": lambda ratio: f"{units.significant(ratio)} FLOP/byte",
+            "attainable_gflops": lambda r: (
+                f"attainable {units.flop_rate(r)} in {kernel['precision']}"
+            ),
+            "efficiency": lambda share: f"efficiency {units.percent(share)}",
+            "workload_class": str,
+        }
+        if parts := [write(kernel[key]) for key, write in writers.items() if kernel[key]]:
+            yield ", ".join(parts) + "."

@@ -89,9 +89,11 @@ def command(name: str, header_file: Path | None, **options: Any) -> None:
             if options["push"]:
                 git.push(project.root)
     if missing := len(result.search.shapes) - sum(bool(row.chosen) for row in result.shapes):
+        reasons = {t.outcome: t.message for t in reversed(result.search.trials) if t.message}
         raise CheckError(
-            f"{units.counted(missing, 'shape')} had no candidate that works.",
-            "Its page lists every outcome.",
+            f"{units.counted(missing, 'shape')} had no candidate that works."
+            + "".join(f"\n  {outcome}: {message}" for outcome, message in reasons.items()),
+            "Its page lists every outcome." + " No header was written." * (target is None),
         )
 
 

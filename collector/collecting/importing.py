@@ -13,14 +13,14 @@ from collector.evidence.devices import device_of
 from collector.model import units
 from collector.model.errors import InputError
 from collector.model.hardware import Device
-from collector.model.kernel_names import select_kernel
+from collector.model.kernel_names import select_kernels
 from collector.model.manifest import Process, VariantRecord, web_address
 from collector.model.profile import Profile, Recording
 from collector.model.version import __version__
 from collector.profiles.recording import read_recording, split_source
 from collector.store.drafts import Draft, draft_run, plain_name
 from collector.store.project import Project
-from collector.store.runs import Run
+from collector.store.runs import Run, intact_runs
 
 # Hosts warn at 50 MB a file and refuse at 100.
 MAX_STORED_BYTES = 40 * 2**20
@@ -30,11 +30,11 @@ MAX_STORED_BYTES = 40 * 2**20
 class ImportedSide:
     name: str
     recording: Recording
-    kernel: str
+    kernels: tuple[str, ...]
     device: Device
 
     def counter_passes(self) -> list[Profile]:
-        return [p for p in self.recording.counter_passes if self.kernel in p.kernels]
+        return [p for p in self.recording.counter_passes if set(self.kernels) <= set(p.kernels)]
 
 
 def variant_names(has_baseline: bool, iterations: int) -> list[str]:
@@ -59,9 +59,9 @@ def import_run(
     for name, text in zip(variant_names(bool(baseline), len(optimized)), texts, strict=True):
         path, wanted = split_source(text)
         recording = recordings.get(path) or recordings.setdefault(path, read_recording(path))
-        kernel = select_kernel(recording.kernel_names(), wanted, str(path))
+        kernels = select_kernels(recording.kernel_names(), wanted, str(path))
         device = device_of(recording, stated_device, project.settings.table)
-        sides.append(ImportedSide(name, recording, kernel, device))
+        sides.append(ImportedSide(name, recording, kernels, device))
     sides = _agreeing(sides)
     last = sides[-1]
     with draft_run(project) as draft:
@@ -82,10 +82,20 @@ def import_run(
         )
 
 
+def earlier_import(project: Project, run: Run) -> Run | None:
+    def evidence(stored: Run) -> tuple[object, ...]:
+        manifest = stored.manifest
+        hashes = sorted(file.sha256 for file in manifest.files.values())
+        return manifest.series, hashes, [variant.kernels for variant in manifest.variants]
+
+    others = (other for other in intact_runs(project, run.manifest.kernel) if other.id != run.id)
+    return next((other for other in others if evidence(other) == evidence(run)), None)
+
+
 def _agreeing(sides: list[ImportedSide]) -> list[ImportedSide]:
     """Where any side's device is only stated, the run says so."""
     stated = next((side.device for side in sides if side.device.basis == "stated"), None)
-    return [ImportedSide(s.name, s.recording, s.kernel, stated or s.device) for s in sides]
+    return [ImportedSide(s.name, s.recording, s.kernels, stated or s.device) for s in sides]
 
 
 class _Files:
@@ -154,7 +164,7 @@ def _urls(files: Sequence[str], links: Sequence[str], sources: Sequence[str]) ->
         return {f: f"{base}/{quote(Path(f).resolve().relative_to(root).as_posix())}" for f in files}
     raise InputError(
         f"There are {units.counted(len(files), 'file')} and {units.counted(len(links), 'link')}.",
-        "Give one --link for each file, in order, or one address of their folder, ending in /.",
+        "Give one --link for each file, in order, or one ending in / for the folder above them.",
     )
 
 
@@ -165,11 +175,12 @@ def _variant(
     for repeat in side.recording.repeats:
         paths = [profile.source for profile in repeat]
         accounted = [
-            other.kernel
+            kernel
             for other in sides
             if any([p.source for p in theirs] == paths for theirs in other.recording.repeats)
+            for kernel in other.kernels
         ]
-        timing = time_process(repeat, [side.kernel], warmup, accounted=accounted)
+        timing = time_process(repeat, side.kernels, warmup, accounted=accounted)
         processes.append(
             Process(
                 files=tuple(files.add(profile, side) for profile in repeat),
@@ -180,7 +191,7 @@ def _variant(
     return VariantRecord(
         name=side.name,
         kind="profile",
-        kernels=(side.kernel,),
+        kernels=side.kernels,
         warmup=warmup,
         profiler=side.recording.generation,
         device=None if side.device.key == device.key else side.device,

@@ -109,4 +109,4 @@ class HostCompiler:
         if unsupported := _UNSUPPORTED.search("\n".join(errors)):
             name = next(filter(None, unsupported.groups()))
             raise CannotJudgeError(f"it needs {name}, which the executor does not have")
-        raise DoesNotCompileError("\n".join(line[:300] for line in errors[:5]))
+        raise DoesNotCompileError("\n".join([*dict.fromkeys(line[:300] for line in errors)][:5]))

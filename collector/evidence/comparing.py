@@ -10,14 +10,16 @@ from collector.analysis.statistics import Comparison
 from collector.analysis.timing import ProcessTiming, Timing, combine, time_process
 from collector.evidence.devices import device_of
 from collector.model.errors import InputError
-from collector.model.findings import Finding, by_severity
+from collector.model.findings import Finding, by_severity, finding
 from collector.model.hardware import Device
-from collector.model.kernel_names import select_kernel, without_arguments
+from collector.model.kernel_names import select_kernels, without_arguments
 from collector.model.profile import Recording, Repeat, is_workload
 from collector.model.settings import Settings
+from collector.model.units import shortened
 from collector.profiles.recording import read_recording, split_source
 
 APPLICATION = "all kernels"
+Kernels = tuple[str, ...]
 _NO_WORK = (Work(), Work())
 
 
@@ -35,8 +37,8 @@ class Pair:
             return new / old if comparison and old and new else None
 
         return {
-            "baseline": self.baseline.kernels[0],
-            "optimized": self.optimized.kernels[0],
+            "baseline": " + ".join(self.baseline.kernels),
+            "optimized": " + ".join(self.optimized.kernels),
             "speedup": comparison.speedup if comparison else None,
             "speedup_ci": list(comparison.interval) if comparison and comparison.interval else None,
             "verdict": comparison.verdict if comparison else None,
@@ -99,8 +101,16 @@ class _Source:
                 totals[name] = totals.get(name, 0) + kernel.total_ns
         return sorted(filter(is_workload, totals), key=lambda name: -totals[name])
 
-    def select(self, wanted: str | None) -> str:
-        return select_kernel(self.recording.kernel_names(), wanted, self.recording.source)
+    def select(self, wanted: str | None) -> Kernels:
+        return select_kernels(self.recording.kernel_names(), wanted, self.recording.source)
+
+    def calls(self, kernels: Kernels) -> float:
+        """In one repeat."""
+        profiles = self.recording.profiles()
+        total = sum(
+            p.kernels[name].calls for p in profiles for name in kernels if name in p.kernels
+        )
+        return total / len(self.recording.repeats)
 
 
 def compare_sources(
@@ -126,46 +136,62 @@ def compare_sources(
             "Choose one on each side with PATH::KERNEL.",
         )
 
-    def side(source: _Source, kernel: str, timing: Timing) -> Side:
+    def side(source: _Source, kernels: Kernels, timing: Timing) -> Side:
         device = source.device
         profiler = source.recording.generation
         hardware, work = settings.table.get(device.key), source.work
-        return Side(source.role, device.live_label, timing, work, hardware, profiler, (kernel,))
+        return Side(source.role, device.live_label, timing, work, hardware, profiler, kernels)
 
-    def kernel_side(source: _Source, kernel: str) -> Side:
+    def kernel_side(source: _Source, kernels: Kernels) -> Side:
         # A kernel that autotuning picks may be missing from some processes.
-        repeats = [r for r in source.recording.repeats if any(kernel in p.kernels for p in r)]
+        repeats = [r for r in source.recording.repeats if any(kernels[0] in p.kernels for p in r)]
         everything = source.recording.kernel_names()
-        times = [time_process(repeat, [kernel], warmup, accounted=everything) for repeat in repeats]
-        return side(source, kernel, combine(times))
+        times = [time_process(repeat, kernels, warmup, accounted=everything) for repeat in repeats]
+        return side(source, kernels, combine(times))
 
     def whole_side(source: _Source) -> Side:
-        return side(source, APPLICATION, combine([_whole(r) for r in source.recording.repeats]))
+        return side(source, (APPLICATION,), combine([_whole(r) for r in source.recording.repeats]))
 
     has_total = is_whole and max(len(old.names()), len(new.names())) > 1
+    total = None
+    if has_total:
+        total = _pair(whole_side(old), whole_side(new), settings, _count_findings(old, new, names))
     return Compared(
         pairs=[_pair(kernel_side(old, a), kernel_side(new, b), settings) for a, b in names],
-        application=_pair(whole_side(old), whole_side(new), settings) if has_total else None,
-        only_in_baseline=[n for n in old.names() if is_whole and n not in dict(names)],
-        only_in_optimized=[n for n in new.names() if is_whole and n not in dict(names).values()],
+        application=total,
+        only_in_baseline=[n for n in old.names() if is_whole and (n,) not in dict(names)],
+        only_in_optimized=[n for n in new.names() if is_whole and (n,) not in dict(names).values()],
         warnings=list(dict.fromkeys([*old.recording.warnings, *new.recording.warnings])),
     )
 
 
-def _pair(baseline: Side, optimized: Side, settings: Settings) -> Pair:
+def _pair(
+    baseline: Side, optimized: Side, settings: Settings, noted: Sequence[Finding] = ()
+) -> Pair:
     comparison, findings = judge(baseline, optimized, settings.band_percent)
-    findings += [*side_findings(baseline), *side_findings(optimized)]
+    findings += [*noted, *side_findings(baseline), *side_findings(optimized)]
     return Pair(baseline, optimized, comparison, by_severity(findings))
 
 
-def _chosen_pair(old: _Source, new: _Source) -> tuple[str, str]:
-    def choose(source: _Source, other: _Source) -> str:
+def _count_findings(
+    old: _Source, new: _Source, names: Sequence[tuple[Kernels, Kernels]]
+) -> list[Finding]:
+    counts = ((a[0], old.calls(a), new.calls(b)) for a, b in names)
+    return [
+        finding("launch_counts_differ", f"{shortened(name)}: {before:g} launches, then {after:g}.")
+        for name, before, after in counts
+        if before != after
+    ][:3]
+
+
+def _chosen_pair(old: _Source, new: _Source) -> tuple[Kernels, Kernels]:
+    def choose(source: _Source, other: _Source) -> Kernels:
         return source.select(source.wanted or (other.wanted if len(source.names()) > 1 else None))
 
     return choose(old, new), choose(new, old)
 
 
-def _paired_by_name(old: _Source, new: _Source) -> list[tuple[str, str]]:
+def _paired_by_name(old: _Source, new: _Source) -> list[tuple[Kernels, Kernels]]:
     ours, theirs = old.names(), new.names()
     if len(ours) == len(theirs) == 1 or not (ours and theirs):
         return [(old.select(None), new.select(None))]
@@ -178,7 +204,7 @@ def _paired_by_name(old: _Source, new: _Source) -> list[tuple[str, str]]:
         )
         if len(mine) == len(others) == 1:
             pairs[name] = others[0]
-    return [(name, pairs[name]) for name in ours if name in pairs]
+    return [((name,), (pairs[name],)) for name in ours if name in pairs]
 
 
 def _whole(repeat: Repeat) -> ProcessTiming:

@@ -83,12 +83,17 @@ KINDS = {
     "uncounted_time": Kind(
         "warning",
         "The process spent GPU time in kernels that the figure leaves out.",
-        "If they are part of the job, list them all under `kernel`.",
+        "If they are part of the job, list them all: under `kernel`, or as PATH::first+second.",
     ),
     "mixed_launches": Kind(
         "warning",
         "The launches that were counted have different grids, so one time describes them poorly.",
         "Profile one problem size at a time; `collect summary` shows each shape.",
+    ),
+    "launch_counts_differ": Kind(
+        "warning",
+        "The two programs launched a kernel a different number of times, which moves their totals.",
+        "Profile the same number of steps on both sides, or read the kernels' own speedups.",
     ),
     "suspect_profile": Kind(
         "warning",
@@ -109,6 +114,11 @@ KINDS = {
         "info",
         "There is only one usable side, so there is no speedup.",
         "Measure a baseline and an optimized variant together.",
+    ),
+    "roofline_only": Kind(
+        "warning",
+        "With no model, the time is the least that the hardware allows, the same for any source.",
+        "Give each variant a `model`, or measure on a GPU.",
     ),
     "cache_resident": Kind(
         "info",

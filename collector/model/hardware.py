@@ -108,8 +108,13 @@ def named_device(text: str, table: HardwareTable) -> Device:
             f"'{text}' is an architecture, which several devices share.",
             f"Name the device. Known: {', '.join(table)}.",
         )
+    key = next((known for known in table if known.replace("_", "") == key.replace("_", "")), key)
     part = table.get(key)
     if part is None:
+        if meant := [known for known in table if known.startswith(key)]:
+            raise InputError(
+                f"'{text}' is only part of a name.", f"Give one of: {', '.join(meant)}."
+            )
         return Device(key=key, name=text.strip(), basis="stated")
     return Device(
         key=key, name=part.name, basis="stated", arch=part.arch, compute_units=part.compute_units

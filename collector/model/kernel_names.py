@@ -56,6 +56,14 @@ def select_kernel(names: Sequence[str], wanted: str | None, source: str) -> str:
     )
 
 
+def select_kernels(names: Sequence[str], wanted: str | None, source: str) -> tuple[str, ...]:
+    """`first+second` are counted together, unless that is part of one name, as in operator+."""
+    parts = (wanted or "").split("+")
+    if not all(parts) or any((wanted or "") in name for name in names):
+        return (select_kernel(names, wanted, source),)
+    return tuple(dict.fromkeys(select_kernel(names, part, source) for part in parts))
+
+
 def candidates(names: Sequence[str]) -> str:
     lines = [f"  {shortened(name, 160)}" for name in names[:MAX_CANDIDATES]]
     if len(names) > MAX_CANDIDATES:

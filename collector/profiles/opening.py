@@ -15,9 +15,9 @@ from collector.model.errors import InputError
 from collector.model.units import size
 
 MAX_FILE_BYTES = 8 * 2**30
-# A trace of very long names compresses about 100 times with gzip and 1,000 with xz. Far beyond
+# A trace of very long names compresses about 130 times with gzip and 1,000 with xz. Far beyond
 # that, a file is built to exhaust the reader.
-MAX_EXPANSION = {"gzip": 500, "xz": 3000}
+MAX_EXPANSION = {"gzip": 250, "xz": 3000}
 MIN_EXPANDED_BYTES = 32 * 2**20
 MAX_LINE_CHARACTERS = 2**20
 _BLOCK = 2**20

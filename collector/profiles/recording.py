@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from collector.model import units
 from collector.model.errors import InputError
 from collector.model.hardware import Gpu
-from collector.model.profile import Profile, Recording, Repeat
+from collector.model.profile import Profile, Recording, Repeat, is_workload
 from collector.profiles.opening import NoKernelsError
 from collector.profiles.reader import read_file
 
 MAX_FILES = 20_000
+UNLIKE_REPEATS = 2
 _ENDING = re.compile(
     r"(?i)(_?(kernel_trace|kernel_stats|agent_info|counter_collection)\.csv|_results\.(db|json)"
     r"|\.stats\.csv|\.sysinfo\.txt|\.(csv|db|json))(\.(gz|xz))?$"
@@ -47,7 +49,12 @@ def read_recording(path: Path) -> Recording:
         raise _no_times(path, profiles, passed_over)
     if not path.is_dir() and not timed[0].gpus:
         profiles += _device_files_beside(path)
-    return assemble(str(path), profiles)
+    recording = assemble(str(path), profiles)
+    if recording.gpus:
+        return recording
+    listed = path.rglob("*") if path.is_dir() else _device_paths_beside(path)
+    silent = [f"{p} describes no GPU." for p in sorted(listed) if _DEVICE_FILE.search(p.name)]
+    return dataclasses.replace(recording, warnings=(*recording.warnings, *silent[:3]))
 
 
 def read_folder(folder: Path) -> tuple[list[Profile], list[NoKernelsError]]:
@@ -93,15 +100,35 @@ def assemble(source: str, profiles: Sequence[Profile]) -> Recording:
     if len(kinds) > 1:
         warnings.append(f"{source} does not show which of several kinds of GPU ran its kernels.")
     is_certain = len(kinds) == 1 and all(gpus for gpus, _ in found)
+    # A device file that pairs with no profile proves nothing, but it does limit what can be stated.
+    unpaired = [gpu for profile in profiles for gpu in profile.gpus]
+    possible = [gpu for gpus, _ in found for gpu in gpus] or unpaired
+    repeats = _jobs(processes)
     return Recording(
         source,
-        _jobs(processes),
+        repeats,
         counter_passes=tuple(_one_for_each_process(counted, by_content=False)[0]),
-        gpus=tuple({_kind(gpu): gpu for gpus, _ in found for gpu in gpus}.values()),
+        gpus=tuple({_kind(gpu): gpu for gpu in possible}.values()),
         device_file=found[0][1] if is_certain else None,
         roofs=next((profile.roofs for profile in profiles if profile.roofs), {}),
-        warnings=tuple(warnings),
+        warnings=(*warnings, *_unlike_repeats(source, repeats)),
     )
+
+
+def _unlike_repeats(source: str, repeats: Sequence[Repeat]) -> list[str]:
+    """A folder that holds both sides of a comparison would otherwise be averaged in silence."""
+    means: dict[str, list[float]] = {}
+    for repeat in repeats:
+        for name, kernel in repeat[0].kernels.items():
+            if is_workload(name) and kernel.total_ns:
+                means.setdefault(name, []).append(kernel.total_ns / kernel.calls)
+    ratio, name = max(((max(m) / min(m), name) for name, m in means.items()), default=(1, ""))
+    if ratio <= UNLIKE_REPEATS:
+        return []
+    return [
+        f"{source}: {units.shortened(name)} takes {units.ratio(ratio)} as long in one file as in "
+        "another. Files in one folder are read as repeats of one program at one size."
+    ]
 
 
 def _natural_order(path: Path) -> list[str]:
@@ -184,12 +211,15 @@ def _describes_folder(device_file: Profile, folder: Path) -> bool:
     return prefix.lower() in ("", "sysinfo", "sysinfo.txt") and folder.is_relative_to(place)
 
 
-def _device_files_beside(path: Path) -> list[Profile]:
+def _device_paths_beside(path: Path) -> list[Path]:
     prefix = _ENDING.sub("", path.name)
     names = [p for p in sorted(path.parent.iterdir()) if _DEVICE_FILE.search(p.name)]
-    wanted = [p for p in names if _ENDING.sub("", p.name) in (prefix, "", "sysinfo")]
+    return [p for p in names if _ENDING.sub("", p.name) in (prefix, "", "sysinfo")]
+
+
+def _device_files_beside(path: Path) -> list[Profile]:
     found = []
-    for candidate in wanted:
+    for candidate in _device_paths_beside(path):
         try:
             found.append(read_file(candidate))
         except NoKernelsError:

@@ -28,6 +28,9 @@ _FLAGGED = {
     "weak_baseline": "weak baseline",
     "not_comparable": "not comparable",
     "same_data": "same data",
+    "wrong_output": "a variant is wrong",
+    "uncounted_time": "time left out",
+    "roofline_only": "lower bound",
 }
 
 
@@ -103,9 +106,10 @@ def _result_row(result: Result, page: str) -> str:
     of_peak = [f"{units.percent(share)} of peak"] * bool(share) + ["fits in cache"] * (
         "cache_resident" in codes
     )
+    serious = dict.fromkeys(found.code for found in result.findings if found.severity != "info")
     flags = [
         f'<small><a href="{page}#findings">{_FLAGGED[c]}</a></small>'
-        for c in codes
+        for c in serious
         if c in _FLAGGED
     ]
     where = _small(wording.where_verified(result))

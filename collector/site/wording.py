@@ -7,7 +7,7 @@ from collector.analysis.results import Result, VariantResult
 from collector.model import units
 from collector.model.manifest import DEMO, SIMULATED
 
-_ABOUT_THE_PAIR = ("not_comparable", "same_data", "no_baseline", "wrong_output")
+_ABOUT_THE_PAIR = ("not_comparable", "same_data", "roofline_only", "no_baseline", "wrong_output")
 
 
 def label_kind(label: str) -> str:
@@ -73,7 +73,8 @@ def verdict_sentence(result: Result, subject: str = "kernel") -> str:
         reasons = [f.message for code in _ABOUT_THE_PAIR for f in result.findings if f.code == code]
         rate = shown.rates.bandwidth_gbps
         time = time_text(shown) + (f" ({units.bandwidth(rate)})" if rate else "")
-        return f"{where}, a launch takes {time}. There is no speedup: {_lowered(reasons)}"
+        least = "at least " * (shown.record.kind == "roofline")
+        return f"{where}, a launch takes {least}{time}. There is no speedup: {_lowered(reasons)}"
     claim = f"is {units.ratio(comparison.speedup)} as fast as"
     if comparison.speedup < 1:
         claim = f"is slower, taking {units.ratio(1 / comparison.speedup)} as long as"
@@ -90,4 +91,4 @@ def verdict_sentence(result: Result, subject: str = "kernel") -> str:
 
 def _lowered(reasons: Sequence[str]) -> str:
     text = reasons[0] if reasons else "there is nothing to compare with."
-    return text[0].lower() + text[1:] if text.startswith(("No ", "The ")) else text
+    return text[0].lower() + text[1:] if text.startswith(("No ", "The ", "These ")) else text

@@ -291,3 +291,34 @@ def test_the_headline_is_live_then_demo_then_newest(project, stats):
         "wavefront_size": 64,
         "compute_units": 304,
     }
+
+
+def test_kernels_that_do_one_job_are_counted_together(project, tmp_path):
+    before = write.write_trace(tmp_path / "a.csv", {"whole(int)": [90_000] * 4})
+    after = write.write_trace(
+        tmp_path / "b.csv", {"one(int)": [9_000] * 4, "two(int)": [21_000] * 4}
+    )
+    collect("import", "k", "--baseline", before, "--optimized", f"{after}::one+two")
+    assert entry()["speedup"] == pytest.approx(3)
+    assert "uncounted_time" not in codes(entry())
+    (pair,) = collect_json("compare", before, f"{after}::one+two")["comparisons"]
+    assert (pair["optimized"], pair["speedup"]) == ("one(int) + two(int)", pytest.approx(3))
+
+
+def test_time_that_is_left_out_shows_on_the_overview(project, stats, tmp_path):
+    other = write.write_stats(tmp_path / "o.csv", {"whole(int)": [95_000] * 5})
+    collect("import", "k", "--baseline", other, "--optimized", f"{stats}::fast")
+    mkdocs_build(project)
+    assert "time left out" in (project / "site" / "index.html").read_text()
+
+
+def test_the_same_files_twice_draw_a_warning(project, stats):
+    assert "same files" not in collect("import", "k", *both(stats)).stderr
+    assert "same files" in collect("import", "k", *both(stats)).stderr
+
+
+def test_an_impossible_supplied_rate_is_withheld(project):
+    words = ["demo", "k", "--optimized-ms", "1", "--device", "MI 300X", "--bytes", "10**9"]
+    collect(*words, "--metric", "utilization=140", status=2)
+    collect(*words, "--metric", "bandwidth=90000")
+    assert (entry()["bandwidth_gbps"], "faster_than_hardware" in codes(entry())) == (None, True)

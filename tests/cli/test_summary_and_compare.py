@@ -166,3 +166,41 @@ def test_whole_applications(tmp_path):
     ]
     assert found["application"]["speedup"] == 0.5
     assert (found["only_in_baseline"], found["only_in_optimized"]) == (["x()", "y()"], ["fused()"])
+
+
+def test_a_device_file_that_pairs_with_nothing_still_limits_what_is_stated(tmp_path):
+    write.write_trace(tmp_path / "out/1_kernel_trace.csv", {"k()": STEADY})
+    write.write_agents(tmp_path / "out/2_agent_info.csv", "mi300x")
+    assert collect_json("summary", "out")["device"] == "unknown"
+    assert collect_json("summary", "out", "--device", "MI 300X")["device"] == "mi300x"
+    assert "comes from" in collect("summary", "out", "--device", "mi325x", status=2).stderr
+    assert "part of a name" in collect("summary", "out", "--device", "mi300", status=2).stderr
+
+
+def test_an_empty_device_file_draws_a_warning(tmp_path):
+    write.write_trace(tmp_path / "out/1_kernel_trace.csv", {"k()": STEADY})
+    (tmp_path / "out/1_agent_info.csv").touch()
+    for source in ("out", "out/1_kernel_trace.csv"):
+        assert collect_json("summary", source)["warnings"] == [
+            "out/1_agent_info.csv describes no GPU."
+        ]
+
+
+def test_a_folder_that_mixes_both_sides_draws_a_warning(tmp_path):
+    write.write_repeats(tmp_path / "out", [90_000, 30_000])
+    (warning,) = collect_json("summary", "out")["warnings"]
+    assert "3.00× as long" in warning
+
+
+def test_totals_say_when_launch_counts_differ(tmp_path):
+    before = write.write_trace(tmp_path / "a.csv", {"j()": STEADY, "k()": STEADY * 3})
+    after = write.write_trace(
+        tmp_path / "b.csv", {"j()": STEADY, "k()": STEADY}, start=7 * 10**12 + 1
+    )
+    assert "launch_counts_differ" in codes(collect_json("compare", before, after)["application"])
+
+
+def test_a_plus_in_a_kernels_name_is_no_list(tmp_path):
+    trace = write.write_trace(tmp_path / "a.csv", {"op+b()": STEADY, "op()": [7], "b()": [9]})
+    (pair,) = collect_json("compare", f"{trace}::op+b", f"{trace}::op()")["comparisons"]
+    assert pair["baseline"] == "op+b()"

@@ -76,7 +76,7 @@ def test_a_run_with_no_compiler(folder):
     manifest, (run,) = folder.manifest(), folder.runs()
     assert (manifest["data_source"], manifest["device"]["basis"]) == ("simulated", "modelled")
     baseline, wrong, _ = manifest["variants"]
-    assert baseline["sources"] == {"cuda": "sources/baseline.cu", "model": "sources/model.py"}
+    assert baseline["sources"] == {"cuda": "sources/baseline.cu", "model": "sources/model.py.txt"}
     assert [check["stage"] for check in baseline["verifications"]] == ["model"]
     assert wrong["expect"] == "wrong"
     assert all(file.name.endswith(".simulated.json") for file in (run / "raw").rglob("*.*"))
@@ -124,11 +124,24 @@ def test_with_no_model_for_the_baseline_there_is_no_speedup(folder, removed, est
     folder.collect("run")
     result = folder.result()
     assert (result["estimator"], result["speedup"]) == (estimator, None)
-    assert [finding["code"] for finding in result["findings"] if "base" in finding["code"]] == [
-        "no_baseline"
-    ]
+    codes = {finding["code"] for finding in result["findings"]} & {"no_baseline", "roofline_only"}
+    assert codes == {"roofline_only" if estimator == "roofline" else "no_baseline"}
     is_at_the_roof = result["bandwidth_gbps"] == pytest.approx(5325)
     assert is_at_the_roof == (estimator == "roofline")
+
+
+def test_a_roofline_estimate_is_never_shorter_than_a_launch(folder):
+    folder.copy()
+    folder.edit("benchmark.toml", "model = .*", "")
+    folder.collect("run", "--param", "n=1024")
+    assert folder.result()["optimized_ms"] > 0.001
+
+
+def test_a_source_that_does_not_compile_stores_nothing(folder):
+    folder.copy()
+    folder.edit("wide_loads.hip", "__global__", "__global__ nonsense")
+    assert "does not compile" in folder.collect("run", status=3, compiler=True).stderr
+    assert folder.runs() == []
 
 
 def test_a_broken_topology_stops_the_run(folder):

@@ -123,7 +123,9 @@ launch = [
 def test_a_variant_of_several_launches(tmp_path):
     (tmp_path / "benchmark.toml").write_text(TWO_PASSES)
     (tmp_path / "sum.hip").touch()
-    shutil.copy(benchmarks.BUNDLED / "reduction" / "reference.py", tmp_path)
+    (tmp_path / "reference.py").write_text(
+        "def reference(x, **_):\n    return {'total': x.sum(dtype='float64')}\n"
+    )
     (tmp_path / "model.py").write_text(
         "def fold(ctx, **_):\n"
         "    (source, target), i = ctx.args, ctx.program_id()\n"

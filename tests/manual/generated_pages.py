@@ -8,7 +8,8 @@ from tests.support import tools
 
 
 def commands():
-    root = click.Context(collect, info_name="collect", terminal_width=92, max_content_width=92)
+    settings = {"terminal_width": 92, "max_content_width": 92, **collect.context_settings}
+    root = click.Context(collect, info_name="collect", **settings)
     lines = [
         "# Commands\n",
         "Commands work on the project in the current folder or above it. `--json` prints only JSON",

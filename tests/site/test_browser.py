@@ -119,7 +119,7 @@ def test_the_site_works_from_a_folder_on_disk(open_page, built, tmp_path):
     mkdocs_build(built / "project", "--no-directory-urls", "-d", tmp_path)
     page = open_page()
     page.goto((tmp_path / "index.html").as_uri())
-    page.get_by_role("link", name="attention").click()
+    page.get_by_role("link", name="attention").first.click()
     page.wait_for_url("**/attention/index.html")
     assert draw_charts(page) == 4
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from collector.analysis.accuracy import agree
 from collector.collecting.checking.executor import CpuRun, Executor
-from collector.collecting.kernel.builds import in_parallel
+from collector.collecting.kernel.builds import host_program_hint, in_parallel
 from collector.collecting.kernel.tensors import Case, make_case
 from collector.cpu.building import CannotJudgeError, DoesNotCompileError
 from collector.model import protocol, units
@@ -79,7 +79,8 @@ def _check_variant(
         except CannotJudgeError as error:
             return checked(Verdict("cannot_judge", "unsupported", f"{error}."))
         except DoesNotCompileError as error:
-            return checked(Verdict("fail", "does_not_compile", f"it does not compile:\n{error}"))
+            message = f"it does not compile:\n{error}\n{host_program_hint(str(error))}"
+            return checked(Verdict("fail", "does_not_compile", message.strip()))
         if verdict.status != "pass":
             size = f"At {units.parameters(plan.params)}, " if plan.params else ""
             return checked(

@@ -96,7 +96,8 @@ def build_for_gpu(
             raise outcome.error(
                 f"{plan.definition.name}/{variant.name} did not compile: "
                 f"{compiler.path.name} {outcome.ending}.",
-                compile_remedy(outcome.text, variant.spec.is_cuda),
+                host_program_hint(outcome.text)
+                or compile_remedy(outcome.text, variant.spec.is_cuda),
                 CompileError,
             )
         (folder / _DIAGNOSTICS).write_text(outcome.text, "utf-8")
@@ -111,3 +112,11 @@ def build_for_gpu(
         (compiler.path.name, *recorded[1:]),
         resources_in((folder / _DIAGNOSTICS).read_text("utf-8")),
     )
+
+
+def host_program_hint(diagnostics: str) -> str:
+    """An error in code that the user never wrote comes from the definition that it was made of."""
+    first = next((line for line in diagnostics.splitlines() if "error" in line), "")
+    if HOST_FILE not in first and "ke_harness.h" not in first:
+        return ""
+    return "Check that `kernel` and each [[arg]] in benchmark.toml match the kernel's signature."

@@ -14,7 +14,7 @@ from collector.collecting.privacy import Scrubber
 from collector.collecting.simulated.estimates import Estimate, Estimator, compact_log, has_models
 from collector.collecting.simulated.simulating import check_plans, is_small, project_topology
 from collector.model import protocol
-from collector.model.errors import ToolError
+from collector.model.errors import CompileError, ToolError
 from collector.model.manifest import SIMULATED, Manifest, VariantRecord, Verification
 from collector.model.plan import Plan
 from collector.model.version import __version__
@@ -80,8 +80,7 @@ class SimulatedBackend:
                 series=self.options.series,
                 device=self.estimator.device(plan),
                 cache=self.options.cache,
-                # A roofline is the same for every variant, so it can give no speedup.
-                has_baseline=plan.variants[0].spec.model is not None,
+                has_baseline=plan.variants[0].spec.model is not None or not has_models(plan),
                 variants=variants,
                 definition=benchmarks.fingerprint(plan.definition),
                 tools={"kernel-evidence": __version__, **self._inputs(plan)},
@@ -92,7 +91,8 @@ class SimulatedBackend:
         if not has_models(plan):
             hardware = self.project.settings.table[self.project.settings.device]
             peak = hardware.peak_gflops.get(plan.benchmark.precision)
-            return {"roofline": f"{hardware.bandwidth_gbps} GB/s, {peak} GFLOP/s"}
+            launch_ns = self.estimator.topology.launch_ns
+            return {"roofline": f"{hardware.bandwidth_gbps} GB/s, {peak} GFLOP/s, {launch_ns} ns"}
         # A model may import its neighbours.
         python = (file for file in plan.definition.folder.glob("*.py") if file.is_file())
         return {
@@ -121,6 +121,11 @@ class SimulatedBackend:
         checks = {}
         for checked in check_benchmarks(self._executor, [sizes], WAVEFRONT):
             variant, verdict = checked.variant.name, checked.verdict
+            if verdict.code == "does_not_compile":
+                raise CompileError(
+                    f"{name}/{variant}, checked on the CPU: {verdict.message}",
+                    "Correct it; nothing was stored. `collect simulate` needs only the models.",
+                )
             if verdict.status == "cannot_judge":
                 self.progress.warn(f"{name}/{variant} cannot be judged: {verdict.message}")
             else:

@@ -99,6 +99,8 @@ class Estimator:
                 f"{plan.definition.file} gives nothing usable to simulate from.",
                 "Give it `bytes` or `flops`, or a `model` for each variant; or measure on a GPU.",
             )
+        if time_ns < self.topology.launch_ns:
+            return "launch", self.topology.launch_ns
         is_memory = time_ns == roofs.least_time_ns(Work(work.bytes))
         # Rounded up, so that the rate computed from it is never a hair above the roof.
         return "memory roof" if is_memory else "compute roof", math.floor(time_ns * 1e3 + 1) / 1e3
