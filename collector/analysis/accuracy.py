@@ -101,12 +101,14 @@ def _describe(buffer: Buffer, got: Tensor, want: Tensor, index: int, count: int)
     def text(value: Any) -> str:
         return str(value) if np.issubdtype(type(value), np.integer) else f"{float(value):.8g}"
 
-    found = f"is {text(got[index])}"
+    found, hint = f"is {text(got[index])}", ""
     if _is_poison(got[index : index + 1], buffer)[0]:
         found = "was never written, or was computed from memory that never was"
+        if count == got.size and buffer.role == "out":
+            hint = ' If the kernel adds to it, give it role = "accumulate".'
     return (
         f"{buffer.name}[{place}] {found}; the reference gives {text(want[index])} "
-        f"({count:,} of {got.size:,} elements differ)."
+        f"({count:,} of {got.size:,} elements differ).{hint}"
     )
 
 

@@ -8,13 +8,24 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from collector.cli import terminal
 from collector.model.errors import InputError
 from collector.model.expressions import evaluate, number
-from collector.model.hardware import Precision
+from collector.model.hardware import Precision, named_device
 from collector.model.plan import Definition, Plan, plans
 from collector.model.record import Value, Values, did_you_mean
+from collector.store.project import settings_here
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _warn_of_unknown_device(_ctx: click.Context, _option: object, text: str | None) -> str | None:
+    """A new device is allowed, so a slip of the finger would otherwise become a label."""
+    if text:
+        table = settings_here().table
+        if (key := named_device(text, table).key) not in table:
+            terminal.warn(f"{key} has no roofs: the hardware table holds {', '.join(table)}.")
+    return text
 
 
 class Finite(click.FloatRange):
@@ -52,7 +63,10 @@ no_commit_option = click.option(
     "--no-commit", is_flag=True, help="Store the run, but leave git alone."
 )
 device_option = click.option(
-    "--device", metavar="NAME", help="The device, such as mi300x, where the files do not name it."
+    "--device",
+    metavar="NAME",
+    callback=_warn_of_unknown_device,
+    help="The device, such as mi300x, where the files do not name it.",
 )
 precision_option = click.option(
     "--precision",

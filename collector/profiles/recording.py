@@ -2,23 +2,24 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from collector.model import units
 from collector.model.errors import InputError
-from collector.model.hardware import Gpu
 from collector.model.profile import Profile, Recording, Repeat, is_workload
 from collector.profiles.opening import NoKernelsError
+from collector.profiles.pairing import (
+    device_files_beside,
+    device_paths,
+    gpu_kind,
+    gpus_of,
+    process_key,
+)
 from collector.profiles.reader import read_file
 
 MAX_FILES = 20_000
 UNLIKE_REPEATS = 2
-_ENDING = re.compile(
-    r"(?i)(_?(kernel_trace|kernel_stats|agent_info|counter_collection)\.csv|_results\.(db|json)"
-    r"|\.stats\.csv|\.sysinfo\.txt|\.(csv|db|json))(\.(gz|xz))?$"
-)
-_DEVICE_FILE = re.compile(r"(?i)(agent_info\.csv|sysinfo\.(txt|csv))(\.(gz|xz))?$")
 _NO_TIMES = {
     "counters": "counters only, with no timestamps",
     "trace": "dispatches with no timestamps",
@@ -48,12 +49,11 @@ def read_recording(path: Path) -> Recording:
     if not timed:
         raise _no_times(path, profiles, passed_over)
     if not path.is_dir() and not timed[0].gpus:
-        profiles += _device_files_beside(path)
+        profiles += device_files_beside(path)
     recording = assemble(str(path), profiles)
     if recording.gpus:
         return recording
-    listed = path.rglob("*") if path.is_dir() else _device_paths_beside(path)
-    silent = [f"{p} describes no GPU." for p in sorted(listed) if _DEVICE_FILE.search(p.name)]
+    silent = [f"{file} describes no GPU." for file in device_paths(path)]
     return dataclasses.replace(recording, warnings=(*recording.warnings, *silent[:3]))
 
 
@@ -80,8 +80,8 @@ def read_folder(folder: Path) -> tuple[list[Profile], list[NoKernelsError]]:
 def assemble(source: str, profiles: Sequence[Profile]) -> Recording:
     counted = [profile for profile in profiles if profile.has_counters]
     # Stats beside a counter file were timed in that same, disturbed, process.
-    disturbed = {_process_key(p) for p in counted}
-    plain = [p for p in profiles if p.has_times and _process_key(p) not in disturbed]
+    disturbed = {process_key(p) for p in counted}
+    plain = [p for p in profiles if p.has_times and process_key(p) not in disturbed]
     warnings = []
     if not plain:
         plain = [profile for profile in counted if profile.has_times][:1]
@@ -95,8 +95,8 @@ def assemble(source: str, profiles: Sequence[Profile]) -> Recording:
     warnings += [warning for profile in processes for warning in profile.warnings]
     if len({profile.generation for profile in processes}) > 1:
         warnings.append(f"{source} mixes the output of different profilers.")
-    found = [_gpus_of(profile, profiles) for profile in processes]
-    kinds = {_kind(gpu) for gpus, _ in found for gpu in gpus}
+    found = [gpus_of(profile, profiles) for profile in processes]
+    kinds = {gpu_kind(gpu) for gpus, _ in found for gpu in gpus}
     if len(kinds) > 1:
         warnings.append(f"{source} does not show which of several kinds of GPU ran its kernels.")
     is_certain = len(kinds) == 1 and all(gpus for gpus, _ in found)
@@ -108,7 +108,7 @@ def assemble(source: str, profiles: Sequence[Profile]) -> Recording:
         source,
         repeats,
         counter_passes=tuple(_one_for_each_process(counted, by_content=False)[0]),
-        gpus=tuple({_kind(gpu): gpu for gpu in possible}.values()),
+        gpus=tuple({gpu_kind(gpu): gpu for gpu in possible}.values()),
         device_file=found[0][1] if is_certain else None,
         roofs=next((profile.roofs for profile in profiles if profile.roofs), {}),
         warnings=(*warnings, *_unlike_repeats(source, repeats)),
@@ -135,11 +135,6 @@ def _natural_order(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
-def _process_key(profile: Profile) -> tuple[Path, str]:
-    path = Path(profile.source)
-    return path.parent, _ENDING.sub("", path.name)
-
-
 def _one_for_each_process(
     profiles: Sequence[Profile], by_content: bool = True
 ) -> tuple[list[Profile], list[tuple[str, str]]]:
@@ -155,9 +150,9 @@ def _one_for_each_process(
         twin = next((p for first, p in alike if by_content and start in (None, first)), None)
         if twin and (twin.format, twin.is_private) == (profile.format, profile.is_private):
             copies.append((profile.source, twin.source))
-        elif not twin and _process_key(profile) not in names:
+        elif not twin and process_key(profile) not in names:
             kept.append(profile)
-            names.add(_process_key(profile))
+            names.add(process_key(profile))
             alike.append((start, profile))
     return sorted(kept, key=lambda profile: _natural_order(Path(profile.source))), copies
 
@@ -184,47 +179,6 @@ def _jobs(processes: Sequence[Profile]) -> tuple[Repeat, ...]:
         jobs = [job for job in jobs if job not in joined]
         jobs.append([*(rank for job in joined for rank in job), profile])
     return tuple(tuple(job) for job in jobs)
-
-
-def _kind(gpu: Gpu) -> Gpu:
-    return dataclasses.replace(gpu, agent=None, bus_id=None)
-
-
-def _gpus_of(profile: Profile, others: Iterable[Profile]) -> tuple[list[Gpu], Profile | None]:
-    """The GPUs that this process may have used, and the file that describes them."""
-    key = _process_key(profile)
-    described = [other for other in others if other.gpus]
-    nearest = (
-        [profile] * bool(profile.gpus)
-        or [other for other in described if _process_key(other) == key]
-        or [other for other in described if not other.kernels and _describes_folder(other, key[0])]
-    )
-    if not nearest:
-        return [], None
-    gpus = [gpu for other in nearest for gpu in other.gpus]
-    return [gpu for gpu in gpus if gpu.agent in profile.agents()] or gpus, nearest[0]
-
-
-def _describes_folder(device_file: Profile, folder: Path) -> bool:
-    """A file with no prefix of its own, as rocprof-compute's sysinfo.csv, is about its folder."""
-    place, prefix = _process_key(device_file)
-    return prefix.lower() in ("", "sysinfo", "sysinfo.txt") and folder.is_relative_to(place)
-
-
-def _device_paths_beside(path: Path) -> list[Path]:
-    prefix = _ENDING.sub("", path.name)
-    names = [p for p in sorted(path.parent.iterdir()) if _DEVICE_FILE.search(p.name)]
-    return [p for p in names if _ENDING.sub("", p.name) in (prefix, "", "sysinfo")]
-
-
-def _device_files_beside(path: Path) -> list[Profile]:
-    found = []
-    for candidate in _device_paths_beside(path):
-        try:
-            found.append(read_file(candidate))
-        except NoKernelsError:
-            continue
-    return found
 
 
 def _no_times(

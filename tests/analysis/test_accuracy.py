@@ -47,6 +47,12 @@ def test_nan_and_infinity_must_match_and_poison_never_does():
     assert not check(np.frombuffer(b"\xff" * 4, np.float32), [np.nan]).passed
 
 
+def test_an_output_that_is_all_poison_points_to_accumulate():
+    poison = np.frombuffer(b"\xff" * 4, np.float32)
+    assert "accumulate" in check(poison, [1.0]).first_mismatch
+    assert "accumulate" not in check(np.append(poison, np.float32(1)), [1.0, 1.0]).first_mismatch
+
+
 def test_a_test_that_nonsense_would_pass_says_so():
     x = np.array([1.0, 2.0], np.float32)
     assert check([0, 0], [0.0, 0.0]).would_also_pass == ("all zeros",)

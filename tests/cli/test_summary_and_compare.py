@@ -177,6 +177,12 @@ def test_a_device_file_that_pairs_with_nothing_still_limits_what_is_stated(tmp_p
     assert "part of a name" in collect("summary", "out", "--device", "mi300", status=2).stderr
 
 
+def test_a_misspelt_device_draws_a_warning(tmp_path):
+    trace = write.write_trace(tmp_path / "t.csv", {"k()": STEADY})
+    assert "mi3o0x has no roofs" in collect("summary", trace, "--device", "mi3o0x").stderr
+    assert collect("summary", trace, "--device", "mi300x").stderr == ""
+
+
 def test_an_empty_device_file_draws_a_warning(tmp_path):
     write.write_trace(tmp_path / "out/1_kernel_trace.csv", {"k()": STEADY})
     (tmp_path / "out/1_agent_info.csv").touch()

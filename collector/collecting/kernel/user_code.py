@@ -27,10 +27,10 @@ def blamed_on(file: Path) -> Iterator[None]:
         where = f"{file}, line {line}" if line else str(file)
         if isinstance(error, CollectorError):
             raise type(error)(f"{where}: {error.cause}", error.remedy) from None
-        raise InputError(
-            f"{where}: {type(error).__name__}: {error}",
-            "Correct it. Functions get every input and parameter by name, so end with **_.",
-        ) from None
+        remedy = "Correct it."
+        if isinstance(error, TypeError) and "argument" in str(error):
+            remedy = "Use the names of benchmark.toml's [[arg]] and `params`, and end with **_."
+        raise InputError(f"{where}: {type(error).__name__}: {error}", remedy) from None
 
 
 def load_module(file: Path) -> dict[str, Any]:
