@@ -13,7 +13,7 @@ from tests.support.driving import collect, collect_json
         ("bytes =", "byte =", "line 2: byte: unknown key. Did you mean 'bytes'?"),
         ("block =", "Block =", "variant[1].Block: unknown key. Did you mean 'block'?"),
         ("[[variant]]", "[[variants]]", "Did you mean 'variant'?"),
-        ('"out"', '"output"', "arg[2].role: Input should be 'in', 'out'"),
+        ('"out"', '"output"', "arg[2].role: 'output' is not one of 'in', 'out'"),
         ('"baseline.hip"', '"basline.hip"', "Did you mean 'baseline.hip'?"),
         ('"8 * n"', "8 * n", "not valid TOML"),
         ('"8 * n"', '"8 * m"', "'m', which is not a parameter"),
