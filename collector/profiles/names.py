@@ -7,10 +7,13 @@ import pycxxfilt
 
 from collector.model.kernel_names import without_suffix
 
+# Text copied from a web page brings spaces that would make two kernels of one.
+_PASTED = str.maketrans("\u00a0\u2007\u2009\u202f", "    ", "\u200b\u2060\ufeff")
+
 
 @functools.lru_cache(maxsize=4096)
 def clean_name(raw: str) -> str:
-    name = raw.strip()
+    name = raw.translate(_PASTED).strip()
     # Legacy databases keep the CSV's quotes.
     if len(name) > 1 and name[0] == name[-1] == '"':
         name = name[1:-1]

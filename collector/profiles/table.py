@@ -190,7 +190,7 @@ def _rows(
             line = offset + reader.line_num
             if len(row) == width and row[0] and row[named - 1] and row != header:
                 yield line, row
-            elif not any(cell.strip() for cell in row) or row == header:
+            elif not any(cell.strip().strip("`") for cell in row) or row == header:
                 if next(skipped) > MAX_BLANK_ROWS:
                     raise csv.Error(f"more than {MAX_BLANK_ROWS:,} blank rows")
             elif len(row) == width or (len(row) >= named and not "".join(row[named:]).strip()):

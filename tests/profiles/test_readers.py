@@ -62,6 +62,9 @@ SAVED_AS = {
         [["Résultats, lundi"], [], rows[0], [""] * 9, *rows[1:], []]
     ).encode("cp1252"),
     "empty columns": lambda rows: as_text([["", *row, "", ""] for row in rows]).encode(),
+    "pasted from a page": lambda rows: f"```csv\n{as_text(rows)}```\n".replace(
+        ", ", ",\u00a0", 1
+    ).encode(),
     "no last newline": lambda rows: as_text(rows).rstrip().encode(),
     "columns reversed": lambda rows: as_text([row[::-1] for row in rows]).encode(),
 }
