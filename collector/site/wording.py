@@ -74,7 +74,8 @@ def verdict_sentence(result: Result, subject: str = "kernel") -> str:
         rate = shown.rates.bandwidth_gbps
         time = time_text(shown) + (f" ({units.bandwidth(rate)})" if rate else "")
         least = "at least " * (shown.record.kind == "roofline")
-        return f"{where}, a launch takes {least}{time}. There is no speedup: {_lowered(reasons)}"
+        launch = "the baseline" if shown is result.baseline else "a launch"
+        return f"{where}, {launch} takes {least}{time}. There is no speedup: {_lowered(reasons)}"
     claim = f"is {units.ratio(comparison.speedup)} as fast as"
     if comparison.speedup < 1:
         claim = f"is slower, taking {units.ratio(1 / comparison.speedup)} as long as"

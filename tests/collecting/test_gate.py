@@ -109,7 +109,7 @@ def test_a_verify_command_decides_for_an_own_program(project, rocm):
     assert "wrong_output" in codes(entry())
     command_benchmark(project, optimized={"verify": ["false"], "expect": "wrong"})
     collect("run", "--repeats", "1")
-    assert entry()["speedup"] is None
+    assert (entry()["speedup"], entry()["correctness"]) == (None, "wrong")
 
 
 def test_a_variant_marked_wrong_gets_no_speedup_even_if_it_passes(project, rocm):
