@@ -233,6 +233,8 @@ class Manifest(Record):
             raise ValueError("a live run, and no other, has an `origin`")
         if (self.purpose == "tuning") != (self.search is not None):
             raise ValueError("a tuning run, and no other, has a `search`")
+        if self.search and not self.search.shapes:
+            raise ValueError("its search lists no shape")
         if self.metrics and self.data_source != DEMO:
             raise ValueError(f"only a {DEMO} run can hold supplied `metrics`")
         for variant in self.variants:

@@ -203,6 +203,20 @@ def test_rows_are_matched_by_key_among_banners_warnings_and_gaps(project, rocm):
     assert "collect tune lib" in collect("run", status=2).stderr
 
 
+def test_a_search_with_no_shape_is_neither_stored_nor_read(project, rocm):
+    self_timed(project, "mi300x")
+    (project / "kernels/lib/rows.sh").write_text("echo banner")
+    assert "No candidate gave a figure" in collect("tune", "lib", *ONCE, status=1).stderr
+    assert not manifests(project)
+    self_timed(project, "mi300x")
+    collect("tune", "lib", *ONCE)
+    (file,) = project.glob("docs/benchmark_runs/lib/*/manifest.json")
+    manifest = json.loads(file.read_text())
+    manifest["search"].update(shapes=[], trials=[], rechecks=[])
+    file.write_text(json.dumps(manifest))
+    assert "lists no shape" in collect("verify", status=1).stderr
+
+
 def test_the_device_that_a_program_says_it_uses_must_be_present(project, rocm):
     self_timed(project, "mi325x")
     assert "but this GPU is: AMD Instinct MI300X" in collect("tune", "lib", status=3).stderr
