@@ -77,8 +77,9 @@ def _per_launch(
         if len(found) < len(kernels) or not found:
             continue
         dispatches = sum(kernel.calls for kernel in found)
-        for counter in set.intersection(*(set(kernel.counters) for kernel in found)):
-            total = sum(kernel.counters[counter] * kernel.calls for kernel in found)
+        counted = [(kernel.counters, kernel.calls) for kernel in found]
+        for counter in set.intersection(*(set(values) for values, _ in counted)):
+            total = sum(values[counter] * calls for values, calls in counted)
             totals[counter] = total / (launches or min(kernel.calls for kernel in found))
             means[counter] = total / dispatches
     return totals, means

@@ -77,14 +77,11 @@ def _name(pair: Pair) -> str:
 
 
 def _row(pair: Pair) -> list[str]:
-    comparison = pair.comparison
     return [
         _name(pair),
         units.duration(pair.baseline.timing.time_ns),
         units.duration(pair.optimized.timing.time_ns),
-        units.ratio(comparison.speedup if comparison else None),
-        units.interval(comparison.interval if comparison else None),
-        comparison.verdict if comparison else units.UNKNOWN,
+        *terminal.comparison_cells(pair.comparison),
         " → ".join(dict.fromkeys((pair.baseline.label, pair.optimized.label))),
     ]
 

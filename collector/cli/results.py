@@ -50,13 +50,11 @@ def _echo_result(result: Result) -> None:
 
 
 def _row(variant: VariantResult) -> list[str]:
-    comparison, rates = variant.comparison, variant.rates
+    rates = variant.rates
     return [
         variant.name,
         units.duration(variant.time_ns),
-        units.ratio(comparison.speedup if comparison else None),
-        units.interval(comparison.interval if comparison else None),
-        comparison.verdict if comparison else units.UNKNOWN,
+        *terminal.comparison_cells(variant.comparison),
         *(
             units.significant(r, 4) if r else units.UNKNOWN
             for r in (rates.bandwidth_gbps, rates.gflops)

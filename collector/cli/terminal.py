@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from collector.model import units
 from collector.model.findings import KINDS, Finding
 
 if TYPE_CHECKING:
     from rich.status import Status
+
+    from collector.analysis.statistics import Comparison
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
 # A kernel's name comes from a file, and must not be able to drive the terminal.
@@ -44,6 +47,17 @@ def echo_table(
         table.add_row(*(_CONTROL.sub("?", cell) for cell in row))
     width = None if sys.stdout.isatty() else _UNWRAPPED
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def comparison_cells(comparison: "Comparison | None") -> list[str]:
+    """The speedup, its interval and its verdict."""
+    if comparison is None:
+        return [units.UNKNOWN] * 3
+    return [
+        units.ratio(comparison.speedup),
+        units.interval(comparison.interval),
+        comparison.verdict,
+    ]
 
 
 def echo_findings(findings: Iterable[Finding], with_remedy: bool = False) -> None:

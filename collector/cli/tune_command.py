@@ -117,8 +117,7 @@ def _show(result: SearchResult, target: Path | None) -> None:
                 result.figure_text(timing.time_ns if timing else None)
                 for timing in (row.default, row.winner)
             ),
-            units.ratio(row.comparison.speedup if row.comparison else None),
-            units.interval(row.comparison.interval if row.comparison else None),
+            *terminal.comparison_cells(row.comparison)[:2],
         ]
         for row in result.shapes
     ]

@@ -116,7 +116,7 @@ def _load(project: Project) -> Catalogue:
 
 def _with_current_findings(project: Project, every: list[Series]) -> Iterator[Series]:
     folders = benchmarks.available(project)
-    current: dict[str, dict[str, str] | None] = {}
+    current: dict[str, dict[str, str]] = {}
     for series in every:
         manifest = series.newest.manifest
         more = list(series.findings())
@@ -127,7 +127,7 @@ def _with_current_findings(project: Project, every: list[Series]) -> Iterator[Se
                     current[manifest.kernel] = benchmarks.fingerprint(definition)
                 except InputError:
                     current[manifest.kernel] = {}
-            more += _source_changed(manifest.definition, current[manifest.kernel] or {})
+            more += _source_changed(manifest.definition, current[manifest.kernel])
         newest = series.newest.with_findings(more)
         yield dataclasses.replace(series, results=(*series.results[:-1], newest))
 

@@ -1,5 +1,6 @@
 """`collect compare`: two profiles, kernel by kernel and as whole applications."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -152,15 +153,16 @@ def compare_sources(
     def whole_side(source: _Source) -> Side:
         return side(source, (APPLICATION,), combine([_whole(r) for r in source.recording.repeats]))
 
-    has_total = is_whole and max(len(old.names()), len(new.names())) > 1
+    ours, theirs = (old.names(), new.names()) if is_whole else ([], [])
+    paired_ours, paired_theirs = {a[0] for a, _ in names}, {b[0] for _, b in names}
     total = None
-    if has_total:
+    if max(len(ours), len(theirs)) > 1:
         total = _pair(whole_side(old), whole_side(new), settings, _count_findings(old, new, names))
     return Compared(
         pairs=[_pair(kernel_side(old, a), kernel_side(new, b), settings) for a, b in names],
         application=total,
-        only_in_baseline=[n for n in old.names() if is_whole and (n,) not in dict(names)],
-        only_in_optimized=[n for n in new.names() if is_whole and (n,) not in dict(names).values()],
+        only_in_baseline=[name for name in ours if name not in paired_ours],
+        only_in_optimized=[name for name in theirs if name not in paired_theirs],
         warnings=list(dict.fromkeys([*old.recording.warnings, *new.recording.warnings])),
     )
 
@@ -197,14 +199,15 @@ def _paired_by_name(old: _Source, new: _Source) -> list[tuple[Kernels, Kernels]]
         return [(old.select(None), new.select(None))]
     pairs = {name: name for name in ours if name in theirs}
     # A changed signature still pairs, where the bare name is unique on both sides.
-    for name in ours:
-        bare = without_arguments(name)
-        mine, others = (
-            [n for n in names if without_arguments(n) == bare] for names in (ours, theirs)
-        )
-        if len(mine) == len(others) == 1:
-            pairs[name] = others[0]
+    mine, others = _unique_bare_names(ours), _unique_bare_names(theirs)
+    pairs |= {name: others[bare] for bare, name in mine.items() if bare in others}
     return [((name,), (pairs[name],)) for name in ours if name in pairs]
+
+
+def _unique_bare_names(names: Sequence[str]) -> dict[str, str]:
+    bare = [without_arguments(name) for name in names]
+    counts = Counter(bare)
+    return {key: name for key, name in zip(bare, names, strict=True) if counts[key] == 1}
 
 
 def _whole(repeat: Repeat) -> ProcessTiming:

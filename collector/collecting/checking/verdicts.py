@@ -3,7 +3,7 @@
 import functools
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -101,6 +101,7 @@ class _Trial:
     variant: PlannedVariant
     case: Case
     work: Path
+    binaries: dict[int, Path] = field(default_factory=dict)
 
     def judge(self, wavefront: int) -> Verdict:
         runs = self._runs(wavefront)
@@ -144,7 +145,9 @@ class _Trial:
         return failed("wrong_result", "the result is wrong: ")
 
     def _run(self, wavefront: int, **mode: object) -> CpuRun:
-        binary = self.executor.build(self.plan, self.variant, wavefront)
+        if wavefront not in self.binaries:
+            self.binaries[wavefront] = self.executor.build(self.plan, self.variant, wavefront)
+        binary = self.binaries[wavefront]
         return self.executor.run(binary, self.plan, self.variant, self.case, self.work, **mode)
 
     def _runs(self, wavefront: int) -> list[CpuRun]:
