@@ -2,6 +2,7 @@
 
 import heapq
 import re
+import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -156,7 +157,7 @@ def _methodology(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
         from collector.simulator.validation import error_table
 
         points = error_table()
-    errors = sorted(abs(point.error) for point in points)
+    errors = [abs(point.error) for point in points]
     collected = [result.manifest for result in newest if result.manifest.origin == "collected"]
     return {
         "newest": newest,
@@ -165,9 +166,7 @@ def _methodology(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
         "repeats": sorted({len(v.processes) for m in collected for v in m.variants if v.processes}),
         "tools": sorted({tool for manifest in collected for tool in manifest.tools.items()}),
         "points": points,
-        "median_error": (errors[len(errors) // 2] + errors[~(len(errors) // 2)]) / 2
-        if errors
-        else None,
+        "median_error": statistics.median(errors) if errors else None,
         "worst_error": max(errors, default=None),
     }
 

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from collector.model import units
 from collector.model.benchmark import Variant
@@ -79,7 +79,7 @@ def make_space(
             "Search fewer, with --budget N or shorter lists.",
         )
     ordered = sorted(found, key=lambda candidate: _size(candidate, lists))
-    return Space(**{**vars(empty), "candidates": tuple(ordered)})
+    return replace(empty, candidates=tuple(ordered))
 
 
 def _listed(values: Thinning | Values) -> tuple[Value, ...]:

@@ -240,3 +240,14 @@ def test_the_cpu_example_is_really_built_run_and_tuned(project):
     call_header(project, "h.h", f"{space}::nearest(11, 12, 5000, 3, 1).NB == {expected}")
     mkdocs_build(project)
     assert "self-timed" in next(project.glob("site/tuning/blocked/*/index.html")).read_text()
+
+
+@pytest.mark.needs("c++")
+def test_a_lane_mask_that_the_device_refuses_did_not_compile(project):
+    collect("new", "k", "--from", "matrix_multiply")
+    source = project / "kernels/k/lds_tiles.hip"
+    masked = "if (TILE == 8) __shfl_down_sync(0xffffffffu, 1.0f, 1); __syncthreads();"
+    source.write_text(source.read_text().replace("__syncthreads();", masked, 1))
+    sizes = ("--param", "tile=8,32", "--param", "n=64")
+    found = collect_json("tune", "k", "--backend", "simulated", *sizes)
+    assert [trial["outcome"] for trial in found["trials"]] == ["did_not_compile", "ok"]
