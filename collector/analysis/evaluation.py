@@ -113,7 +113,7 @@ class Result:
     def versus(self) -> tuple[Versus, ...]:
         return versus_of(self, self.beside)
 
-    @property
+    @cached_property
     def optimized(self) -> VariantResult | None:
         return None if self.shown is self.baseline or self.manifest.yardstick else self.shown
 
@@ -171,11 +171,11 @@ class Result:
         base = _base_of(self.manifest, [variant.timing for variant in self.variants])
         return next((variant for variant in self.variants if variant.record is base), None)
 
-    @property
+    @cached_property
     def iterations(self) -> list[VariantResult]:
         return [variant for variant in self.variants if variant.role == "iteration"]
 
-    @property
+    @cached_property
     def comparison(self) -> Comparison | None:
         return self.optimized.comparison if self.optimized else None
 
@@ -189,7 +189,7 @@ class Result:
     def rates(self) -> Rates:
         return self.shown.rates if self.shown else Rates()
 
-    @property
+    @cached_property
     def roofs(self) -> Roofs:
         return datasheet_roofs(self.hardware, self.work.precision)
 
@@ -217,11 +217,11 @@ class Result:
             None if None in methods else max(methods, key=get_args(CheckMethod).index, default=None)
         )
 
-    @property
+    @cached_property
     def output_words(self) -> str:
         return output_words(self.correctness, self.checked_by)
 
-    @property
+    @cached_property
     def has_gone_wrong(self) -> bool:
         """No attempt is right, or the last one failed unexpectedly. Its time then means nothing."""
         attempts = [variant.record for variant in self.iterations]

@@ -209,7 +209,10 @@ class VariantRecord(Record):
     @property
     def checked_by(self) -> CheckMethod | None:
         # A model's replay checks the model; it never runs the kernel.
-        return next((check.method for check in self.verifications if check.stage != "model"), None)
+        for check in self.verifications:
+            if check.stage != "model":
+                return check.method
+        return None
 
     @property
     def correctness(self) -> Correctness:
@@ -280,7 +283,8 @@ class Account(Record):
     @property
     def yardstick(self) -> Yardstick | None:
         """What the run is of, where it holds nothing of the port itself."""
-        return self.variants[0].role if all(variant.role for variant in self.variants) else None
+        role = self.variants[0].role
+        return role if role and all(variant.role for variant in self.variants) else None
 
 
 class Manifest(Account, Subject):

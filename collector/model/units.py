@@ -9,10 +9,12 @@ def significant(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits, never in exponent form within a usable range."""
     if value == 0:
         return "0"
+    text = f"{value:#,.{digits}g}"
+    if "e" not in text:
+        return text.removesuffix(".")
     if not 1e-6 <= abs(value) < 1e15:
-        return f"{value:.{digits - 1}e}"
-    # Of the rounded value, since 999.7 has four digits once it is rounded.
-    magnitude = int(f"{value:.{digits - 1}e}".partition("e")[2])
+        return text
+    magnitude = int(text.partition("e")[2])
     return f"{value:,.{max(0, digits - 1 - magnitude)}f}"
 
 

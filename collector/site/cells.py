@@ -16,7 +16,7 @@ from collector.analysis.simulated_accuracy import likely_words
 from collector.analysis.statistics import Comparison
 from collector.model import units
 from collector.model.findings import KINDS, Finding
-from collector.model.manifest import MANIFEST_FILE, Manifest, Verification, output_words
+from collector.model.manifest import Manifest
 from collector.model.standing import Standing
 from collector.results.provenance import attribution, qualifiers
 from collector.site import wording
@@ -54,16 +54,12 @@ def correctness(word: str) -> Markup:
     return Markup(f'<span class="ke-output ke-{word.replace(" ", "-")}">{word}</span>')
 
 
-def check_outcome(check: Verification, has_passed: bool) -> Markup:
-    return correctness(output_words("verified" if has_passed else "wrong", check.method))
-
-
 def source(manifest: Manifest, links: Links | None = None) -> Markup:
     """The label, and all that must show beside it. With `links`, as a table's row gives it."""
     words, credit = attribution(manifest), manifest.credit
     opening = _labels(manifest.data_source, tuple(qualifiers(manifest)))
     if links is None or words is None or credit is None or len(credit) <= _SHORT_CREDIT:
-        return Markup(opening + _small(words, " "))
+        return Markup(opening + small(words, " "))
     if credit == links.own_credit:
         return Markup(opening)
     links.credits[words] = None
@@ -93,16 +89,20 @@ def signing(standing: Standing, links: Links) -> Markup:
     return Markup(f'<span class="{kind}">{words}</span>')
 
 
-def head(headings: Iterable[str]) -> Markup:
-    """A heading that starts with > is of a column of figures."""
-    return _head(tuple(headings))
+def table(name: str, headings: Iterable[str], rows: str, classes: str = "") -> Markup:
+    """A heading that starts with > is of a column of figures. `rows` is HTML."""
+    head = _head(tuple(headings))
+    return Markup(
+        f'<div class="ke-scroll" role="region" aria-label="{escape(name)}" tabindex="0">'
+        f'<table class="ke-table {classes}">{head}<tbody>{rows}</tbody></table></div>'
+    )
 
 
 @functools.lru_cache(maxsize=256)
-def _head(headings: tuple[str, ...]) -> Markup:
+def _head(headings: tuple[str, ...]) -> str:
     kinds = {False: '<th scope="col">', True: '<th scope="col" class="ke-n">'}
     cells = "".join(f"{kinds[text[:1] == '>']}{escape(text.lstrip('>'))}</th>" for text in headings)
-    return Markup(f"<thead><tr>{cells}</tr></thead>")
+    return f"<thead><tr>{cells}</tr></thead>"
 
 
 def figure(heading: str, value: float | None, text: object, href: str, note: str = "") -> Markup:
@@ -111,18 +111,20 @@ def figure(heading: str, value: float | None, text: object, href: str, note: str
 
 def kernel(manifest: Manifest, href: str) -> Markup:
     about = [units.parameters(manifest.params), "warm cache" if manifest.cache == "warm" else ""]
-    size = _small(", ".join(filter(None, about)))
+    size = small(", ".join(filter(None, about)))
     return Markup(
-        f'<th scope="row"><a href="{href}">{manifest.kernel}</a>{_small(manifest.title)}{size}</th>'
+        f'<th scope="row"><a href="{href}">{manifest.kernel}</a>{small(manifest.title)}{size}</th>'
     )
 
 
-def files(manifest: Manifest, run: str, links: Links) -> Markup:
-    listed = "".join(
-        f'<li><a href="{escape(links.stored(manifest, run, path))}">{path}</a></li>'
-        for path in (MANIFEST_FILE, *manifest.files)
-    )
-    return Markup(f'<ul class="ke-files">{listed}</ul>')
+def hashed_file(manifest: Manifest, run: str, path: str, links: Links) -> Markup:
+    stored = manifest.files[path]
+    html = f'<a href="{links.stored(manifest, run, path)}">{path}</a>'
+    html += " (linked)" if stored.url else ""
+    html += f'<small class="ke-hash">SHA-256 {stored.sha256}</small>'
+    if whole := stored.extract_of:
+        html += f'<small class="ke-hash">an extract of the file with SHA-256 {whole}</small>'
+    return Markup(html)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -177,7 +179,7 @@ def _result_row(result: Result, page: str, links: Links, ratios: Mapping[str, st
     ]
     change = result.application if "span_disagrees" in codes else None
     span = f"span {units.ratio(change.span.speedup)}" if change and change.span else ""
-    where = _small(wording.where_verified(result))
+    where = small(wording.where_verified(result))
     cells = [
         kernel(result.manifest, page),
         _WRONG if result.has_gone_wrong else speedup(result.comparison, working, span),
@@ -195,11 +197,11 @@ def variant_rows(result: Result, working: str) -> Markup:
     rows = []
     for variant in result.variants:
         rates, is_marked = variant.rates, variant is result.optimized and len(result.variants) > 2
-        mark = _small("the optimized variant") if is_marked else ""
+        mark = small("the optimized variant") if is_marked else ""
         if variant is result.baseline and variant is not result.listed_baseline:
-            mark = _small("the base of the speedups")
+            mark = small("the base of the speedups")
         if variant.record.role and variant.name != variant.role:
-            mark = _small(f"the {variant.role}")
+            mark = small(f"the {variant.role}")
         cells = [
             f'<th scope="row">{variant.name}{mark}</th>',
             _time("Time", variant, working),
@@ -227,18 +229,18 @@ def run_rows(results: Iterable[Result], links: Links, with_kernel: bool) -> Mark
         is_wrong = result.has_gone_wrong or shown is None
         cells = [
             kernel(manifest, page) if with_kernel else "",
-            f'<td class="ke-date" data-label="Measured (UTC)">{when}{_small(result.run)}</td>',
+            f'<td class="ke-date" data-label="Measured (UTC)">{when}{small(result.run)}</td>',
             _time("Time", None if is_wrong else shown, ""),
             _WRONG if is_wrong else speedup(result.comparison),
             f'<td data-label="Label">{source(manifest, links)}</td>',
             f'<td data-label="Standing">{signing(result.standing, links)}',
-            f"{_small(f'accepted: {accepted.reason}') if accepted else ''}</td>",
+            f"{small(f'accepted: {accepted.reason}') if accepted else ''}</td>",
         ]
         rows.append(f"{row(manifest, result)}{''.join(cells)}</tr>")
     return Markup("".join(rows))
 
 
-def _small(text: str | None, before: str = "") -> str:
+def small(text: str | None, before: str = "") -> str:
     return f"{before}<small>{escape(text)}</small>" if text else ""
 
 
@@ -247,7 +249,7 @@ def _figure(heading: str, value: float | None, html: str, href: str = "", note: 
         return f'<td class="ke-n" data-label="{heading}">{units.UNKNOWN}</td>'
     shown = f'<a href="{href}">{html}</a>' if href else html
     opening = f'<td class="ke-n" data-label="{heading}" data-sort="{value:.6g}">'
-    return f"{opening}{shown}{_small(note)}</td>"
+    return f"{opening}{shown}{small(note)}</td>"
 
 
 def _time(heading: str, variant: VariantResult | None, href: str) -> str:

@@ -1,7 +1,6 @@
 """Writes everything but the pages: assets, files to take away, and the evidence itself."""
 
 import importlib.util
-import io
 import itertools
 import os
 import re
@@ -15,11 +14,11 @@ from collector.results.catalogue import Catalogue
 from collector.site import routes
 from collector.site.run_pages import run_pages
 from collector.site.takeaways import takeaways
+from collector.store.blocks import BINARY, blocks_of
 from collector.store.project import RUNS_FOLDER
 from collector.store.runs import Run
 
-_BINARY = getattr(os, "O_BINARY", 0)
-_BLOCK = 2**16
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY
 STYLESHEET = f"{routes.ASSETS}evidence.css"
 SCRIPTS = (f"{routes.ASSETS}tables.js", f"{routes.ASSETS}charts.js", f"{routes.ASSETS}page.js")
 
@@ -40,35 +39,22 @@ def write_site_files(catalogue: Catalogue, layout: routes.Layout, root: Path) ->
     for run in catalogue.runs:
         _publish_run(run, f"{root}/")
     for path, text in itertools.chain(takeaways(catalogue, layout), run_pages(catalogue, layout)):
-        _write(f"{root}/{path}", text.encode())
+        _write(f"{root}/{path}", [text.encode()])
     manifests = [stored.folder / MANIFEST_FILE for stored in catalogue.statements]
     signatures = [s.file for standing in catalogue.standings.values() for s in standing.signatures]
     for file in (*manifests, *signatures):
         target = root / RUNS_FOLDER / file.relative_to(catalogue.project.runs)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
-
-
-def _write(path: str, data: bytes) -> None:
-    try:
-        with open(path, "wb") as file:
-            file.write(data)
-    except FileNotFoundError:
-        Path(path).parent.mkdir(parents=True)
-        Path(path).write_bytes(data)
+        _write(str(target), blocks_of(str(file)))
 
 
 def _publish_run(run: Run, root: str) -> None:
     """Only what the manifest lists. With plain strings: a site can have 100,000 files."""
-    manifest, made = run.manifest, ""
-    for path in (MANIFEST_FILE, *(path for path, file in manifest.files.items() if not file.url)):
-        source, target = (
-            f"{run.folder}/{path}",
-            root + routes.published_path(manifest.kernel, run.id, path),
-        )
-        if (folder := target.rpartition("/")[0]) != made:
-            _make_folder(made := folder)
-        _copy(source, target)
+    manifest, folder, made = run.manifest, str(run.folder), ""
+    for path in (MANIFEST_FILE, *[path for path, file in manifest.files.items() if not file.url]):
+        target = root + routes.published_path(manifest.kernel, run.id, path)
+        if (parent := target.rpartition("/")[0]) != made:
+            _make_folder(made := parent)
+        _write(target, blocks_of(f"{folder}/{path}"))
 
 
 def _make_folder(path: str) -> None:
@@ -78,19 +64,22 @@ def _make_folder(path: str) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)
 
 
-def _copy(source: str, target: str) -> None:
-    """Never a link, through which an edit of the site would reach the only copy of a run."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+def _write(path: str, blocks: Iterable[bytes]) -> None:
+    """Always a new file, never a link through which an edit would reach the only copy of a run."""
     try:
-        copy = os.open(target, flags, 0o666)
-    except FileExistsError:
+        file = os.open(path, _CREATE, 0o666)
+    except (FileExistsError, FileNotFoundError):
         # An earlier release's site holds links to the evidence, which must not be written through.
-        Path(target).unlink()
-        copy = os.open(target, flags, 0o666)
-    with io.FileIO(copy, "w") as writing, io.FileIO(source) as reading:
-        while block := reading.read(_BLOCK):
-            while block:
-                block = block[writing.write(block) :]
+        Path(path).unlink(missing_ok=True)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        file = os.open(path, _CREATE, 0o666)
+    try:
+        for block in blocks:
+            written = 0
+            while written < len(block):
+                written += os.write(file, block[written:])
+    finally:
+        os.close(file)
 
 
 def _plotly_script() -> Path:

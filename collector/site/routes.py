@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from markupsafe import escape
+
 from collector.analysis.comparability import series_address
 from collector.analysis.history import Series
 from collector.analysis.winners import SearchResult
@@ -114,8 +116,8 @@ class Links:
 
     def stored(self, manifest: Manifest, run: str, path: str = MANIFEST_FILE) -> str:
         linked = manifest.files[path].url if path in manifest.files else None
-        # Names and stored paths hold only characters that are safe in a URL.
-        return linked or self._root + published_path(manifest.kernel, run, path)
+        # Names and stored paths hold only characters that are safe in a URL and in HTML.
+        return escape(linked) if linked else self._root + published_path(manifest.kernel, run, path)
 
     def statement(self, stored: StoredStatement) -> str:
         return self._root + published_path(stored.statement.kernel, stored.folder.name)

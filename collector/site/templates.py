@@ -14,8 +14,9 @@ from collector.model.explanation import explanation_path
 from collector.model.kernel_names import brief
 from collector.model.resources import SITE_SOURCES
 from collector.results import provenance
-from collector.site import cells, chart_styles, reproducing, routes, wording
+from collector.site import cells, chart_styles, result_parts, routes, wording
 from collector.site.limits import has_limits, limit_evidence
+from collector.site.working import working
 
 
 class _Environment(jinja2.Environment):
@@ -36,6 +37,8 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(
         cells=cells,
+        result_parts=result_parts,
+        working=working,
         units=units,
         wording=wording,
         provenance=provenance,
@@ -47,7 +50,6 @@ def _environment() -> jinja2.Environment:
         uninformative_counters=counters.UNINFORMATIVE,
         as_script=chart_styles.as_script,
         product=math.prod,
-        reproducing=reproducing,
         leading=leading,
         has_limits=has_limits,
         limit_evidence=limit_evidence,
@@ -71,7 +73,6 @@ def _environment() -> jinja2.Environment:
         bad_news=wording.bad_news,
         label=cells.label,
         prose=cells.prose,
-        head=cells.head,
         exact=wording.exact,
         per_dollar=versus.launches_per_dollar,
         figure_heading=">{}".format,
@@ -81,3 +82,9 @@ def _environment() -> jinja2.Environment:
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+@functools.cache
+def macros(template: str) -> Any:
+    """A template's macros, as functions."""
+    return _environment().get_template(template).module

@@ -17,12 +17,12 @@ from collector.model.record import explain
 from collector.model.statement import Statement
 from collector.model.units import size
 from collector.model.version import __version__
+from collector.store.blocks import blocks_of
 from collector.store.project import Project
 from collector.store.run_ids import digest_of, id_of
 
 MAX_MANIFEST_BYTES = 8 * 2**20
 _MAX_DEPTH = 12
-_BLOCK = 2**15
 RESTORE = "Restore it from git (git checkout -- PATH). To withdraw a run, use collect retract."
 
 
@@ -49,14 +49,13 @@ def sha256_of(path: Path) -> str:
 
 
 def _hashed(path: str) -> tuple[str, bytes | None]:
-    """With the content, where it is one block. file_digest's buffer costs more than such a file."""
-    with open(path, "rb", buffering=0) as file:
-        whole: bytes | None = file.read(_BLOCK)
-        digest = hashlib.sha256(whole or b"")
-        while block := file.read(_BLOCK):
-            digest.update(block)
-            whole = None
-    return digest.hexdigest(), whole
+    """With the content, where it is one block."""
+    digest, blocks = hashlib.sha256(), 0
+    block = b""
+    for block in blocks_of(path):
+        digest.update(block)
+        blocks += 1
+    return digest.hexdigest(), block if blocks <= 1 else None
 
 
 def run_folders(project: Project, kernel: str | None = None) -> Iterator[Path]:
@@ -189,8 +188,7 @@ def _manifest_text(file: str) -> bytes:
         raise CheckError(f"{file} is missing, or is not a regular file.", RESTORE)
     if status.st_size > MAX_MANIFEST_BYTES:
         raise InputError(f"{file} is larger than {size(MAX_MANIFEST_BYTES)}.", RESTORE)
-    with open(file, "rb", buffering=0) as stream:
-        return stream.readall()
+    return b"".join(blocks_of(file))
 
 
 def _parsed(file: str, text: bytes) -> Manifest | Statement:

@@ -8,19 +8,23 @@ from typing import Any
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
-from mkdocs.plugins import BasePlugin
+from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page as MkDocsPage
 from mkdocs.structure.toc import AnchorLink, TableOfContents
 from mkdocs.utils import nest_paths
 
 from collector.model.errors import CollectorError
+from collector.model.garbage import garbage_collection_paused
+from collector.plugin.docs_view import DocsWithoutRuns
 from collector.results.catalogue import load_catalogue
 from collector.results.repository import repository_of
 from collector.site import publishing, routes
 from collector.site.pages import Page, pages
 from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
 
+# So that no other plugin sees the docs as DocsWithoutRuns shows them.
+_FIRST, _LAST = 1000, -1000
 _START, _END = "<!--kernel-evidence-->", "<!--/kernel-evidence-->"
 
 
@@ -37,17 +41,24 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         config.extra_css.append(publishing.STYLESHEET)
         config.extra_javascript.extend(publishing.SCRIPTS)
 
+    @event_priority(_LAST)
     def on_pre_build(self, config: MkDocsConfig) -> None:
-        # Before MkDocs walks the docs, which it does through any symbolic link.
-        try:
-            self._catalogue = load_catalogue(self._project, caches=True)
-        except CollectorError as error:
-            raise PluginError(f"kernel-evidence: {error}") from None
-        if not self._is_serving:
-            # It lives until the process ends, so the collector need not keep looking through it.
-            gc.freeze()
+        # Before MkDocs empties the site, so that a damaged store leaves the last one standing.
+        with garbage_collection_paused():
+            try:
+                self._catalogue = load_catalogue(self._project, caches=True)
+            except CollectorError as error:
+                raise PluginError(f"kernel-evidence: {error}") from None
+            if not self._is_serving:
+                # It lives until the process ends, so the collector need never look through it.
+                gc.freeze()
+        self._docs_view = DocsWithoutRuns(config)
 
-    def on_files(self, files: Files, config: MkDocsConfig) -> Files:
+    @event_priority(_FIRST)
+    def _restore_docs(self, files: Files, config: MkDocsConfig) -> None:
+        self._docs_view.restore(config, files)
+
+    def _add_pages(self, files: Files, config: MkDocsConfig) -> Files:
         own = Files(file for file in files if not file.src_uri.startswith(f"{RUNS_FOLDER}/"))
         own_pages = [
             file.src_uri for file in own.documentation_pages(inclusion=InclusionLevel.is_in_nav)
@@ -72,6 +83,8 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
             self._pages[page.path] = page
         config.nav = self._navigation(config.nav or nest_paths(own_pages))  # type: ignore[no-untyped-call]
         return own
+
+    on_files = CombinedEvent(_restore_docs, _add_pages)
 
     def on_page_markdown(
         self, markdown: str, page: MkDocsPage, config: MkDocsConfig, files: Files
