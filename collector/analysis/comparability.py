@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
 
 from collector.analysis.roofline import Work
 from collector.model.benchmark import VariantRole, Yardstick
@@ -15,12 +15,11 @@ Use = Literal["speedup", "series", "history", "sweep", "versus"]
 SeriesKey = tuple[object, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Conditions:
+class Conditions(NamedTuple):
     """Everything about a measurement but its time. A loose profile leaves most of it unknown."""
 
     label: str
-    work: Work = field(default_factory=Work)
+    work: Work = Work()
     kernel: str | None = None
     device: str | None = None
     params: tuple[tuple[str, Value], ...] = ()
@@ -91,8 +90,8 @@ _RULES_FOR = {use: [rule for rule in RULES if use in rule.uses] for use in get_a
 
 def shared_part(conditions: Conditions, use: Use) -> tuple[object, ...]:
     """Equal for two measurements exactly where they may be put to this use together."""
-    read = ((rule.read(conditions), rule) for rule in _RULES_FOR[use])
-    return tuple(value for value, rule in read if value is not None or not rule.is_optional)
+    read = [(rule.read(conditions), rule) for rule in _RULES_FOR[use]]
+    return tuple([value for value, rule in read if value is not None or not rule.is_optional])
 
 
 def differences(first: Conditions, second: Conditions, use: Use) -> list[str]:

@@ -1,15 +1,13 @@
 """Rates from a time and an amount of work, and where they stand against a device's roofs."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from collector.model.hardware import Hardware, Precision
 
 Bound = Literal["memory-bound", "compute-bound"]
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """What one launch must do at the least."""
 
     bytes: int | None = None
@@ -21,8 +19,7 @@ class Work:
         return self.flops / self.bytes if self.bytes and self.flops is not None else None
 
 
-@dataclass(frozen=True, slots=True)
-class Roofs:
+class Roofs(NamedTuple):
     bandwidth_gbps: float | None = None
     gflops: float | None = None
 
@@ -46,8 +43,7 @@ class Roofs:
         return max(limits, default=None)
 
 
-@dataclass(frozen=True, slots=True)
-class Rates:
+class Rates(NamedTuple):
     """`efficiency` is the share of the roofline. A rate beyond the device's is withheld."""
 
     bandwidth_gbps: float | None = None

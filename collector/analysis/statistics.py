@@ -6,8 +6,7 @@ evidence: the interval is Welch's, on the logarithms of the processes' medians.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from collector.analysis.timing import Timing
 
@@ -15,8 +14,7 @@ CONFIDENCE = 0.95
 Verdict = Literal["faster", "slower", "same", "inconclusive"]
 
 
-@dataclass(frozen=True, slots=True)
-class Welch:
+class Welch(NamedTuple):
     """The operands of the interval, kept so that a page can show the working."""
 
     standard_error: float
@@ -28,8 +26,7 @@ class Welch:
         return self.t * self.standard_error
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(NamedTuple):
     speedup: float
     interval: tuple[float, float] | None
     verdict: Verdict

@@ -3,7 +3,6 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from collector.analysis.applications import ApplicationChange
 from collector.analysis.contributions import Contribution, Grouping, Prospect, leading, prospects_of
@@ -167,9 +166,9 @@ def _findings(compared: Compared) -> list[Finding]:
             if counts[found] == len(compared.pairs):
                 shown[found] = None
             else:
-                named[found.code].append(replace(found, message=f"{pair.name}: {found.message}"))
+                named[found.code].append(found._replace(message=f"{pair.name}: {found.message}"))
     for every in named.values():
         shown |= dict.fromkeys(every[:_FINDINGS_OF_A_KIND])
         if rest := every[_FINDINGS_OF_A_KIND:]:
-            shown[replace(rest[0], message=f"And {len(rest):,} more, which --json lists.")] = None
+            shown[rest[0]._replace(message=f"And {len(rest):,} more, which --json lists.")] = None
     return list(shown)

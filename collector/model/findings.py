@@ -1,7 +1,8 @@
 """Every finding's code, usual severity, meaning and remedy. The codes are a public contract."""
 
+import functools
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -201,8 +202,7 @@ KINDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     code: str
     severity: Severity
     message: str
@@ -218,6 +218,8 @@ class Finding:
         }
 
 
+# A long history repeats the same few findings.
+@functools.lru_cache(maxsize=256)
 def finding(code: str, message: str, severity: Severity | None = None) -> Finding:
     return Finding(code, severity or KINDS[code].severity, message)
 

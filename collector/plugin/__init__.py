@@ -10,9 +10,11 @@ from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page as MkDocsPage
 from mkdocs.structure.toc import AnchorLink, TableOfContents
 from mkdocs.utils import nest_paths
+from mkdocs.utils.templates import TemplateContext
 
 from collector.model.errors import CollectorError
 from collector.model.garbage import garbage_collection_paused
@@ -23,7 +25,7 @@ from collector.site import publishing, routes
 from collector.site.pages import Page, pages
 from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
 
-# So that no other plugin sees the docs as DocsWithoutRuns shows them.
+# Priorities, for what other plugins must not see half done.
 _FIRST, _LAST = 1000, -1000
 _START, _END = "<!--kernel-evidence-->", "<!--/kernel-evidence-->"
 
@@ -90,12 +92,7 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         self, markdown: str, page: MkDocsPage, config: MkDocsConfig, files: Files
     ) -> str:
         if ours := self._pages.get(page.file.src_uri):
-            has_tabs = (
-                "navigation.tabs" in (config.theme.get("features") or ())
-                and not self._layout.prefix
-            )
             page.meta["title"] = ours.title
-            page.meta["hide"] = [part for part in ours.hidden if has_tabs or part != "navigation"]
             entry = ours.search_entry
             if ours.folder.removeprefix(self._layout.prefix) not in routes.TOP_PAGES:
                 page.meta["search"] = {"boost": entry.boost} if entry else {"exclude": True}
@@ -108,13 +105,23 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         ours = self._pages.get(page.file.src_uri)
         if ours is None:
             return html
-        anchors = ours.anchors()
-        page.toc = TableOfContents(
-            [AnchorLink(text, anchor, 2) for text, anchor in anchors.items()]
-        )
-        page.present_anchor_ids = set(anchors.values())
         about = escape(ours.search_entry.text) if ours.search_entry else ""
         return f"<h1>{escape(ours.title)}</h1>{_START}<p>{about}</p>{_END}"
+
+    @event_priority(_FIRST)
+    def on_page_context(
+        self, context: TemplateContext, page: MkDocsPage, config: MkDocsConfig, nav: Navigation
+    ) -> None:
+        """All that depends on the body, which is written only now."""
+        if ours := self._pages.get(page.file.src_uri):
+            features = config.theme.get("features") or ()
+            has_tabs = "navigation.tabs" in features and not self._layout.prefix
+            page.meta["hide"] = [part for part in ours.hidden if has_tabs or part != "navigation"]
+            anchors = ours.anchors()
+            page.toc = TableOfContents(
+                [AnchorLink(text, anchor, 2) for text, anchor in anchors.items()]
+            )
+            page.present_anchor_ids = set(anchors.values())
 
     def on_post_page(self, output: str, page: MkDocsPage, config: MkDocsConfig) -> str:
         ours = self._pages.pop(page.file.src_uri, None)

@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,28 +53,21 @@ def listed_runs(catalogue: Catalogue) -> Iterator[ListedRun]:
             yield ListedRun(*key, Standing(retraction=said))
 
 
-def index_rows(catalogue: Catalogue) -> list[dict[str, Any]]:
-    """Oldest first. The keys mean what the report's do."""
-    return sorted(map(_row, listed_runs(catalogue)), key=lambda row: (row["run"], row["kernel"]))
-
-
-def runs_as_json(rows: Sequence[dict[str, Any]]) -> str:
-    lines = ",\n".join(to_json(row).decode() for row in rows)
-    return f'{{"runs": [\n{lines}\n]}}\n'
-
-
-def runs_as_csv(rows: Sequence[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+def runs_as_json_and_csv(catalogue: Catalogue) -> tuple[str, str]:
+    """Oldest first, and in one pass. The keys mean what the report's do."""
+    lines, table = [], io.StringIO()
+    writer = csv.writer(table, lineterminator="\n")
     writer.writerow(
         [*(key for key in _BLANK if key != "speedup_ci"), "speedup_ci_low", "speedup_ci_high"]
     )
-    for row in rows:
-        cells = row | {key: not_a_formula(row[key]) for key in _FREE_TEXT if row[key]}
-        cells["params"] = units.parameters(row["params"] or {})
-        del cells["speedup_ci"]
-        writer.writerow([*cells.values(), *(row["speedup_ci"] or (None, None))])
-    return text.getvalue()
+    for listed in sorted(listed_runs(catalogue), key=lambda each: (each.run, each.kernel)):
+        row = _row(listed)
+        lines.append(to_json(row).decode())
+        row |= {key: not_a_formula(row[key]) for key in _FREE_TEXT if row[key]}
+        row["params"] = units.parameters(row["params"] or {})
+        interval = row.pop("speedup_ci") or (None, None)
+        writer.writerow([*row.values(), *interval])
+    return '{"runs": [\n' + ",\n".join(lines) + "\n]}\n", table.getvalue()
 
 
 _FREE_TEXT = ("series", "credit", "signed_by", "retracted", "accepted")

@@ -4,12 +4,14 @@ import heapq
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from collector.analysis.comparability import RULES
 from collector.analysis.evaluation import Result
 from collector.analysis.history import Series, label_rank, recency
 from collector.analysis.roofline import Roofs
+from collector.analysis.winners import SearchResult
 from collector.model.manifest import SIMULATED
 from collector.results.catalogue import Catalogue
 from collector.results.tuned_header import header_text
@@ -28,7 +30,7 @@ from collector.site.routes import (
 )
 from collector.site.search_entries import SearchEntry, search_entry
 from collector.site.sections import anchor_of, heading_html, sections_of
-from collector.site.series_view import series_context
+from collector.site.series_view import SeriesViews
 from collector.site.speedup_strip import speedup_strip
 from collector.site.templates import render
 
@@ -37,12 +39,19 @@ RECENT_RUNS = 100
 
 @dataclass(frozen=True)
 class Page:
-    """`sections` pairs each heading with its HTML; the first has no heading."""
+    """Its HTML is written when it is first asked for, so that only one page is in memory."""
 
     folder: str
     title: str
-    sections: tuple[tuple[str, str], ...]
+    write: Callable[[], str]
     search_entry: SearchEntry | None = None
+
+    @cached_property
+    def sections(self) -> list[tuple[str, str]]:
+        """Each heading with its HTML. The first has no heading."""
+        # On one line, so that no Markdown extension can find anything to act on.
+        parts = sections_of(self.write().replace("\n", " "))
+        return [(heading, f'<div class="ke">{body}</div>') for heading, body in parts]
 
     @property
     def path(self) -> str:
@@ -72,55 +81,66 @@ def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
     statements, kernels = statement_rows(catalogue), catalogue.by_kernel
 
     def page(
-        folder: str, title: str, template: str, entry: SearchEntry | None = None, **context: Any
+        folder: str,
+        title: str,
+        template: str,
+        context_of: Callable[[], dict[str, Any]],
+        entry: SearchEntry | None = None,
     ) -> Page:
-        manifest = context.get("manifest")
-        links = Links(layout, layout.prefix + folder, manifest and manifest.credit)
-        html = render(
-            f"{template}.html", catalogue=catalogue, links=links, statements=statements, **context
-        )
-        html += render("credits.html", links=links) if links.credits else ""
-        # On one line, so that no Markdown extension can find anything to act on.
-        parts = sections_of(html.replace("\n", " "))
-        sections = tuple((heading, f'<div class="ke">{body}</div>') for heading, body in parts)
-        return Page(layout.prefix + folder, title, sections, entry)
+        def write() -> str:
+            context = context_of()
+            manifest = context.get("manifest")
+            links = Links(layout, layout.prefix + folder, manifest and manifest.credit)
+            html = render(
+                f"{template}.html",
+                catalogue=catalogue,
+                links=links,
+                statements=statements,
+                **context,
+            )
+            return html + (render("credits.html", links=links) if links.credits else "")
+
+        return Page(layout.prefix + folder, title, write, entry)
 
     ranked = sorted(catalogue.series, key=lambda series: label_rank(series.newest))
     for folder, title in TOP_PAGES.items():
         name = folder.rstrip("/") or "overview"
-        yield page(folder, title, name, ranked=ranked, **_TOP_CONTEXT[name](catalogue, ranked))
+        yield page(folder, title, name, partial(_TOP_CONTEXT[name], catalogue, ranked))
+    views = SeriesViews(catalogue)
     for kernel, siblings in kernels.items():
         entry = search_entry(siblings[0].newest.manifest, kernels, is_main=True)
-        context = series_context(catalogue, siblings[0], is_kernel_page=True)
-        yield page(kernel_folder(kernel), kernel, "series", entry, **context)
+        yield page(kernel_folder(kernel), kernel, "series", partial(views.of_kernel, kernel), entry)
         for address, series in series_addresses(siblings).items():
             is_new = series is not siblings[0] and address == series.slug
             other = search_entry(series.newest.manifest, kernels) if is_new else None
-            context = series_context(catalogue, series, is_kernel_page=False)
-            yield page(kernel_folder(kernel, address), kernel, "series", other, **context)
+            context_of = partial(views.of_series, series)
+            yield page(kernel_folder(kernel, address), kernel, "series", context_of, other)
     for kernel, vacated in vacated_addresses(catalogue):
-        yield page(kernel_folder(kernel, vacated), kernel, "retracted", kernel=kernel)
+        context_of = partial(dict, kernel=kernel)
+        yield page(kernel_folder(kernel, vacated), kernel, "retracted", context_of)
     for search in catalogue.searches:
-        manifest = search.manifest
-        yield page(
-            search_folder(manifest.kernel, search.run),
-            f"Tuning {manifest.kernel}",
-            "tuning",
-            search_entry(manifest, kernels),
-            result=search,
-            manifest=manifest,
-            variants={variant.name: variant for variant in manifest.variants},
-            header=header_text(search) if search.has_winners else None,
-            chart=tuning_chart.heat_map(search),
-            most=tuning_chart.MAX_SHAPES,
-            key=tuning_chart.KEY,
-        )
+        kernel, entry = search.manifest.kernel, search_entry(search.manifest, kernels)
+        folder = search_folder(kernel, search.run)
+        yield page(folder, f"Tuning {kernel}", "tuning", partial(_tuning, search), entry)
+
+
+def _tuning(search: SearchResult) -> dict[str, Any]:
+    return {
+        "result": search,
+        "manifest": search.manifest,
+        "variants": {variant.name: variant for variant in search.manifest.variants},
+        "header": header_text(search) if search.has_winners else None,
+        "chart": tuning_chart.heat_map(search),
+        "most": tuning_chart.MAX_SHAPES,
+        "key": tuning_chart.KEY,
+    }
 
 
 def _overview(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
     kernels = [series for series in ranked if not series.newest.manifest.application]
     live = [series for series in kernels if series.newest.manifest.is_live]
     return {
+        "ranked": ranked,
         "live": live,
         "applications": [series for series in ranked if series.newest.manifest.application],
         "others": kernels[len(live) :],

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from collector.model.garbage import garbage_collection_paused
 from collector.model.manifest import MANIFEST_FILE
 from collector.model.resources import SITE_SOURCES
 from collector.results.catalogue import Catalogue
@@ -30,6 +31,7 @@ def choose_prefix(own_pages: Iterable[str]) -> str:
     return routes.FALLBACK_PREFIX if clashes else ""
 
 
+@garbage_collection_paused()
 def write_site_files(catalogue: Catalogue, layout: routes.Layout, root: Path) -> None:
     assets = root / routes.ASSETS
     shutil.copytree(

@@ -1,6 +1,7 @@
 """What a series' page shows beyond the result itself."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,28 +29,36 @@ class LaunchRow:
     compiled: Resources | None
 
 
-def series_context(catalogue: Catalogue, series: Series, is_kernel_page: bool) -> dict[str, Any]:
-    """Only the kernel's own page shows its other series, so a long sweep stays small."""
-    result, manifest = series.newest, series.newest.manifest
-    siblings = catalogue.by_kernel[manifest.kernel]
-    roofs = catalogue.measured_roofs(manifest.device.key)
-    return {
-        "series": series,
-        "result": result,
-        "manifest": manifest,
-        "siblings": siblings,
-        "is_kernel_page": is_kernel_page,
-        "scalings": [
-            (s.caption, scaling_chart(s)) for s in scalings(siblings if is_kernel_page else ())
-        ],
-        "application": application_view(result, catalogue),
-        "story_chart": series_charts.story(result),
-        "launches_chart": series_charts.launch_times(result),
-        "bandwidth_chart": series_charts.bandwidths(result, roofs),
-        "history_chart": series_charts.history(series),
-        "launch_rows": launch_rows(result),
-        "diffs": source_diffs(result, catalogue.project.runs / manifest.kernel / result.run),
-    }
+class SeriesViews:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        # A kernel's page is followed by that of its headline, which shows the same.
+        self.of_series = functools.lru_cache(maxsize=1)(self._of_series)
+
+    def of_kernel(self, kernel: str) -> dict[str, Any]:
+        """Only the kernel's own page shows its other series, so a long sweep stays small."""
+        siblings = self._catalogue.by_kernel[kernel]
+        charts = [(each.caption, scaling_chart(each)) for each in scalings(siblings)]
+        return self.of_series(siblings[0]) | {"is_kernel_page": True, "scalings": charts}
+
+    def _of_series(self, series: Series) -> dict[str, Any]:
+        catalogue, result, manifest = self._catalogue, series.newest, series.newest.manifest
+        roofs = catalogue.measured_roofs(manifest.device.key)
+        return {
+            "series": series,
+            "result": result,
+            "manifest": manifest,
+            "siblings": catalogue.by_kernel[manifest.kernel],
+            "is_kernel_page": False,
+            "scalings": [],
+            "application": application_view(result, catalogue),
+            "story_chart": series_charts.story(result),
+            "launches_chart": series_charts.launch_times(result),
+            "bandwidth_chart": series_charts.bandwidths(result, roofs),
+            "history_chart": series_charts.history(series),
+            "launch_rows": launch_rows(result),
+            "diffs": source_diffs(result, catalogue.project.runs / manifest.kernel / result.run),
+        }
 
 
 def launch_rows(result: Result) -> list[LaunchRow]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from collector.results import report_formats
 from collector.results.catalogue import Catalogue
 from collector.results.report import Report, build_report
-from collector.results.run_index import index_rows, runs_as_csv, runs_as_json
+from collector.results.run_index import runs_as_json_and_csv
 from collector.results.tuned_header import header_text
 from collector.site import routes
 from collector.site.badges import badges
@@ -25,9 +25,9 @@ def takeaways(catalogue: Catalogue, layout: routes.Layout) -> Iterator[tuple[str
     yield routes.REPORT, report_formats.as_json(report)
     yield routes.REPORT_SCHEMA, json.dumps(schema, indent=2) + "\n"
     yield routes.REPORT_CSV, report_formats.as_csv(report)
-    rows = index_rows(catalogue)
-    yield routes.RUNS_JSON, runs_as_json(rows)
-    yield routes.RUNS_CSV, runs_as_csv(rows)
+    yield from zip(
+        (routes.RUNS_JSON, routes.RUNS_CSV), runs_as_json_and_csv(catalogue), strict=True
+    )
     for path, text in ((routes.FEED, feed(catalogue, layout)), *badges(catalogue)):
         yield path, _NOT_XML.sub("", text)
     for search in (search for search in catalogue.searches if search.has_winners):
