@@ -1,10 +1,13 @@
 """Figures as text: sensible units, and no more digits than a measurement carries."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 UNKNOWN = "—"
 
 
+# A page gives each of its figures several times.
+@functools.lru_cache(maxsize=256)
 def significant(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits, never in exponent form within a usable range."""
     if value == 0:

@@ -26,8 +26,10 @@ from collector.profiles.table import Table
 
 # Small enough to stay in the processor's cache, and for the allocator to reuse.
 _CHUNK_BYTES = 2**16
-_FIELDS = {"start": rb"(\d{1,18}+)", "end": rb"(\d{1,18}+)", "kernel": rb'(?:"[^"]*+"|[^,"\n]*+)'}
-_ANY_FIELD = rb"[^,\n]*+"
+_TIMESTAMP = rb"([0-9]{1,18}+)"
+_FIELDS = {"start": _TIMESTAMP, "end": _TIMESTAMP, "kernel": rb'(?:"[^"]*+"|[^,"\n]*+)'}
+# The inner one is matched twice as fast. If it runs over a line's end, the rows come out too few.
+_OUTER_FIELD, _INNER_FIELD = rb"[^,\n]*+", rb"[^,]*+"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,10 @@ def read_plain_trace(content: IO[bytes], source: str) -> Profile | None:
         if not is_whole:
             return None
         columns = list(zip(*rows, strict=True))
-        starts, ends = (_numbers(columns[index]) for index in (layout.start, layout.end))
-        keys = zip(*(columns[index] for index in layout.spans), strict=True)
-        parts.append((np.fromiter(map(codes.__getitem__, keys), np.int32), starts, ends - starts))
+        starts, ends = _numbers(columns[layout.start]), _numbers(columns[layout.end])
+        keys = zip(*[columns[index] for index in layout.spans], strict=True)
+        kinds = np.fromiter(map(codes.__getitem__, keys), np.int32, len(rows))
+        parts.append((kinds, starts, ends - starts))
         launches.require_within_limit(len(codes), source)
     identities = [_identity(layout, key) for key in codes]
     if not parts:
@@ -110,12 +113,14 @@ def _layout(header: bytes) -> _Layout | None:
     ):
         return None
     identity = ("kernel", *launches.SHAPE_COLUMNS)
+    fields = dict.fromkeys(names, _INNER_FIELD) | dict.fromkeys((names[0], names[-1]), _OUTER_FIELD)
+    fields |= _FIELDS
     pieces: list[bytes] = []
     spans: dict[int, int] = {}
     places: dict[str, int] = {}
     for is_identity, run in itertools.groupby(names, key=identity.__contains__):
         run_names = list(run)
-        text = b",".join(_FIELDS.get(name, _ANY_FIELD) for name in run_names)
+        text = b",".join(fields[name] for name in run_names)
         # Such a span has few distinct values, so its fields are counted later, once for each.
         if is_identity and run_names[-1] == names[-1] and "kernel" not in run_names:
             text = rb"[^\n]*+"

@@ -33,7 +33,7 @@ class RunPageWriter:
         # A run's facts are needed twice in a row: as the newer run's, then as the older's.
         self._facts_of = functools.lru_cache(maxsize=2)(facts_of)
 
-    def page(self, listed: ListedRun) -> str:
+    def page(self, listed: ListedRun) -> bytes:
         kernel, run, manifest = listed.kernel, listed.run, listed.manifest
         parts = [f'<p class="ke-subtitle">{" · ".join(self._subtitle(listed))}</p>']
         if retraction := listed.standing.retraction:
@@ -51,7 +51,7 @@ class RunPageWriter:
             f"<title>{kernel}, run {run}</title>\n{self._navigation}\n"
             f'<main class="md-typeset"><article class="ke">\n<h1>{kernel}</h1>\n{body}\n'
             "</article></main></body></html>"
-        )
+        ).encode()
 
     def _subtitle(self, listed: ListedRun) -> list[str]:
         words = [f"Run <code>{listed.run}</code>"]

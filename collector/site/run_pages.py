@@ -15,8 +15,8 @@ from collector.store.project import run_address
 _COMMIT = "c0mm1t" + "z" * 34
 
 
-def run_pages(catalogue: Catalogue, layout: Layout) -> Iterator[tuple[str, str]]:
-    """Each page's path, and its text."""
+def run_pages(catalogue: Catalogue, layout: Layout) -> Iterator[tuple[str, bytes]]:
+    """Each page's path, and its content."""
     # The commit changes with every run that is added, so it is filled in last.
     commit, repository = layout.repository.commit, layout.repository
     lasting = replace(layout, repository=replace(repository, commit=commit and _COMMIT))
@@ -34,7 +34,10 @@ def run_pages(catalogue: Catalogue, layout: Layout) -> Iterator[tuple[str, str]]
             html = cache.get(kernel, key, compute)
         else:
             html = compute()
-        yield f"{run_address(kernel, listed.run)}index.html", html.replace(_COMMIT, commit or "")
+        yield (
+            f"{run_address(kernel, listed.run)}index.html",
+            html.replace(_COMMIT.encode(), (commit or "").encode()),
+        )
     cache.save()
 
 

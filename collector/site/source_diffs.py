@@ -54,8 +54,8 @@ def changed_sources(previous: Result, result: Result, runs: Path) -> list[Source
     """Each stored source whose hash has changed. A side that lacks the file has an empty path."""
     old, new = previous.manifest.files, result.manifest.files
     diffs = []
-    for path in (path for path in {**new, **old} if path.startswith("sources/")):
-        if old.get(path) != new.get(path):
+    for path in {**new, **old}:
+        if path.startswith("sources/") and old.get(path) != new.get(path):
             files = (runs / each.manifest.kernel / each.run / path for each in (previous, result))
             before, after = (path if path in side else "" for side in (old, new))
             diffs.append(SourceDiff(path.removeprefix("sources/"), before, after, _lines(*files)))

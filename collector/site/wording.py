@@ -1,5 +1,6 @@
 """Results in plain sentences."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal
@@ -30,6 +31,7 @@ def time_text(variant: VariantResult | None) -> str:
     return units.duration(variant.time_ns if variant else None)
 
 
+@functools.lru_cache(maxsize=256)
 def exact(value: float) -> str:
     """An operand, with digits enough to repeat the sum."""
     if value >= 1000 or value == round(value):

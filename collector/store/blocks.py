@@ -4,13 +4,16 @@ import os
 from collections.abc import Iterator
 
 BINARY = getattr(os, "O_BINARY", 0)
-BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**16
 
 
 def blocks_of(path: str) -> Iterator[bytes]:
     file = os.open(path, os.O_RDONLY | BINARY)
     try:
-        while block := os.read(file, BLOCK_BYTES):
+        # A buffer that is cut down to a small file leaves a hole in the heap.
+        left = os.fstat(file).st_size
+        while left and (block := os.read(file, min(left, _BLOCK_BYTES))):
+            left -= len(block)
             yield block
     finally:
         os.close(file)

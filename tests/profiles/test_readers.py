@@ -275,6 +275,7 @@ def test_the_quick_reader_agrees_with_the_general_one_and_leaves_it_every_fault(
     for damaged in (
         lines[2500][:-9] + b"\n",
         lines[2500][:-1] + b",1\n",
+        lines[2500].replace(b",1,", b",1\n,", 1),
         lines[2500].replace(b",2499007,", b",9999999,"),
     ):
         quick.write_bytes(b"".join([*lines[:2500], damaged, *lines[2501:]]))
