@@ -53,21 +53,24 @@ def listed_runs(catalogue: Catalogue) -> Iterator[ListedRun]:
             yield ListedRun(*key, Standing(retraction=said))
 
 
-def runs_as_json_and_csv(catalogue: Catalogue) -> tuple[str, str]:
+def runs_as_json_and_csv(catalogue: Catalogue) -> tuple[bytes, bytes]:
     """Oldest first, and in one pass. The keys mean what the report's do."""
-    lines, table = [], io.StringIO()
+    document, table = io.BytesIO(), io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+    document.write(b'{"runs": [\n')
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(
         [*(key for key in _BLANK if key != "speedup_ci"), "speedup_ci_low", "speedup_ci_high"]
     )
-    for listed in sorted(listed_runs(catalogue), key=lambda each: (each.run, each.kernel)):
+    every = sorted(listed_runs(catalogue), key=lambda each: (each.run, each.kernel))
+    for listed in every:
         row = _row(listed)
-        lines.append(to_json(row).decode())
+        document.write(to_json(row) + b",\n" * (listed is not every[-1]))
         row |= {key: not_a_formula(row[key]) for key in _FREE_TEXT if row[key]}
         row["params"] = units.parameters(row["params"] or {})
         interval = row.pop("speedup_ci") or (None, None)
         writer.writerow([*row.values(), *interval])
-    return '{"runs": [\n' + ",\n".join(lines) + "\n]}\n", table.getvalue()
+    document.write(b"\n]}\n")
+    return document.getvalue(), table.detach().getvalue()
 
 
 _FREE_TEXT = ("series", "credit", "signed_by", "retracted", "accepted")

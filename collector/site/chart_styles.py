@@ -1,12 +1,12 @@
 """What all charts share. Figures are plain dicts, which cost a thousandth of Plotly's objects."""
 
 import html
-import json
 import math
 import re
 from typing import Any
 
 from markupsafe import Markup
+from pydantic_core import to_json
 
 from collector.analysis.evaluation import Result
 from collector.model import units
@@ -94,4 +94,4 @@ def figure(data: list[Figure], height: int, **layout: Any) -> Figure:
 
 def as_script(chart: Figure) -> Markup:
     """JSON that cannot close the script element that it sits in."""
-    return Markup(json.dumps(chart, separators=(",", ":")).replace("<", "\\u003c"))
+    return Markup(to_json(chart).decode().replace("<", "\\u003c"))

@@ -106,7 +106,7 @@ def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
     for folder, title in TOP_PAGES.items():
         name = folder.rstrip("/") or "overview"
         yield page(folder, title, name, partial(_TOP_CONTEXT[name], catalogue, ranked))
-    views = SeriesViews(catalogue)
+    views = SeriesViews(catalogue, layout, statements)
     for kernel, siblings in kernels.items():
         entry = search_entry(siblings[0].newest.manifest, kernels, is_main=True)
         yield page(kernel_folder(kernel), kernel, "series", partial(views.of_kernel, kernel), entry)

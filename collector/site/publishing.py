@@ -1,6 +1,7 @@
 """Writes everything but the pages: assets, files to take away, and the evidence itself."""
 
 import importlib.util
+import itertools
 import os
 import re
 import shutil
@@ -39,10 +40,8 @@ def write_site_files(catalogue: Catalogue, layout: routes.Layout, root: Path) ->
     shutil.copyfile(_plotly_script(), assets / "plotly.min.js")
     for run in catalogue.runs:
         _publish_run(run, f"{root}/")
-    for path, text in takeaways(catalogue, layout):
-        _write(f"{root}/{path}", [text.encode()])
-    for path, page in run_pages(catalogue, layout):
-        _write(f"{root}/{path}", [page])
+    for path, data in itertools.chain(takeaways(catalogue, layout), run_pages(catalogue, layout)):
+        _write(f"{root}/{path}", [data])
     manifests = [stored.folder / MANIFEST_FILE for stored in catalogue.statements]
     signatures = [s.file for standing in catalogue.standings.values() for s in standing.signatures]
     for file in (*manifests, *signatures):

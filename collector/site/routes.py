@@ -7,9 +7,10 @@ any sub-path, whichever builder makes it.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote
 
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from collector.analysis.comparability import series_address
 from collector.analysis.history import Series
@@ -84,6 +85,13 @@ class Layout:
     repository: Repository = field(default_factory=Repository)
 
 
+class Fragment(NamedTuple):
+    """HTML for more than one page, and the links with which it was written."""
+
+    html: str
+    links: "Links"
+
+
 class Links:
     """Links as seen from the page in `folder`.
 
@@ -95,6 +103,12 @@ class Links:
         self.layout, self.own_credit = layout, own_credit
         self.credits: dict[str, None] = {}
         self._root = "../" * folder.count("/")
+
+    def adopt(self, fragment: Fragment) -> Markup:
+        """The fragment, with its links and credits made this page's."""
+        self.credits |= fragment.links.credits
+        # Text cannot pass for a link here, because its quotes are escaped.
+        return Markup(fragment.html.replace(f'href="{fragment.links._root}', f'href="{self._root}'))
 
     def file(self, path: str) -> str:
         return self._root + quote(path)

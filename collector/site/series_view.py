@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,11 @@ from collector.model.profile import LaunchShape
 from collector.results.catalogue import Catalogue
 from collector.site import series_charts
 from collector.site.application_view import application_view
+from collector.site.retractions import StatementRow
+from collector.site.routes import Fragment, Layout, Links, kernel_folder
 from collector.site.scaling import scaling_chart, scalings
 from collector.site.source_diffs import source_diffs
+from collector.site.templates import render
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,12 @@ class LaunchRow:
 
 
 class SeriesViews:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        # A kernel's page is followed by that of its headline, which shows the same.
+    """A kernel's page and its headline's page are mostly the same, and that is written once."""
+
+    def __init__(
+        self, catalogue: Catalogue, layout: Layout, statements: Sequence[StatementRow]
+    ) -> None:
+        self._catalogue, self._layout, self._statements = catalogue, layout, statements
         self.of_series = functools.lru_cache(maxsize=1)(self._of_series)
 
     def of_kernel(self, kernel: str) -> dict[str, Any]:
@@ -42,22 +49,38 @@ class SeriesViews:
         return self.of_series(siblings[0]) | {"is_kernel_page": True, "scalings": charts}
 
     def _of_series(self, series: Series) -> dict[str, Any]:
-        catalogue, result, manifest = self._catalogue, series.newest, series.newest.manifest
-        roofs = catalogue.measured_roofs(manifest.device.key)
         return {
+            "series": series,
+            "result": series.newest,
+            "manifest": series.newest.manifest,
+            "siblings": self._catalogue.by_kernel[series.newest.manifest.kernel],
+            "is_kernel_page": False,
+            "scalings": [],
+            "shared": self._shared_parts(series),
+        }
+
+    def _shared_parts(self, series: Series) -> dict[str, Fragment]:
+        catalogue, result, manifest = self._catalogue, series.newest, series.newest.manifest
+        kernel, roofs = manifest.kernel, catalogue.measured_roofs(manifest.device.key)
+        links = Links(self._layout, self._layout.prefix + kernel_folder(kernel), manifest.credit)
+        context = {
+            "catalogue": catalogue,
+            "links": links,
             "series": series,
             "result": result,
             "manifest": manifest,
-            "siblings": catalogue.by_kernel[manifest.kernel],
-            "is_kernel_page": False,
-            "scalings": [],
+            "said": [row for row in self._statements if row.stored.statement.kernel == kernel],
             "application": application_view(result, catalogue),
             "story_chart": series_charts.story(result),
             "launches_chart": series_charts.launch_times(result),
             "bandwidth_chart": series_charts.bandwidths(result, roofs),
             "history_chart": series_charts.history(series),
             "launch_rows": launch_rows(result),
-            "diffs": source_diffs(result, catalogue.project.runs / manifest.kernel / result.run),
+            "diffs": source_diffs(result, catalogue.project.runs / kernel / result.run),
+        }
+        return {
+            part: Fragment(render(f"series_{part}.html", **context), links)
+            for part in ("result", "background", "records")
         }
 
 
