@@ -37,6 +37,12 @@ class ShapeResult:
     comparison: Comparison | None
     chosen: Setting | None
 
+    @property
+    def is_within_noise(self) -> bool:
+        """The gain's interval includes 1."""
+        interval = self.comparison.interval if self.comparison else None
+        return interval is not None and interval[0] <= 1 <= interval[1]
+
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:

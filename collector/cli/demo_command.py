@@ -7,7 +7,7 @@ from collector.cli.description_options import described
 from collector.cli.stored_runs import finish_run
 from collector.collecting.importing.demo import store_demo
 from collector.collecting.importing.description import Description
-from collector.collecting.keeping.committing import Keeping, without_duplicate
+from collector.collecting.keeping.committing import Keeping
 from collector.model.errors import InputError
 from collector.store.project import find_project
 
@@ -49,11 +49,9 @@ def command(
 ) -> None:
     """Store figures that have no raw file. They are labelled demo_artifact wherever they show."""
     project = find_project()
-    stored = store_demo(
-        project, description.with_metrics(_metrics(metrics)), baseline_ms, optimized_ms
-    )
-    run = without_duplicate(project, stored, keeping)
-    finish_run(project, run, keeping, is_new=run is stored)
+    description = description.with_metrics(_metrics(metrics))
+    stored = store_demo(project, description, baseline_ms, optimized_ms, keeping.is_unfinished)
+    finish_run(project, stored, keeping)
 
 
 def _metrics(texts: Sequence[str]) -> dict[str, float]:

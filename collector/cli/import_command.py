@@ -10,10 +10,10 @@ from collector.cli.stored_runs import finish_run
 from collector.collecting.importing.description import Description
 from collector.collecting.importing.profiler_output import (
     ImportSources,
-    earlier_import,
     import_runs,
+    run_of_the_same_files,
 )
-from collector.collecting.keeping.committing import Keeping, without_duplicate
+from collector.collecting.keeping.committing import Keeping
 from collector.model.errors import InputError
 from collector.model.manifest import ClaimKey, web_address
 from collector.model.record import did_you_mean
@@ -79,11 +79,12 @@ def command(
     sources = ImportSources(baseline, optimized, libraries, original, links, warmup, pair_texts)
     description = description.with_claims(_claims(claims), _claim_url(claim_url, claims))
     description = description.of_an_application() if application else description
-    for stored in import_runs(project, description, sources):
-        run = without_duplicate(project, stored, keeping)
-        if twin := earlier_import(project, run):
-            terminal.warn(f"Run {twin.id} holds the same files. They are not a second measurement.")
-        finish_run(project, run, keeping, is_new=run is stored)
+    for stored in import_runs(project, description, sources, keeping.is_unfinished):
+        if other := run_of_the_same_files(project, stored.run):
+            terminal.warn(
+                f"Run {other.id} holds the same files. They are not a second measurement."
+            )
+        finish_run(project, stored, keeping)
 
 
 def _claim_url(url: str | None, claims: Sequence[str]) -> str | None:

@@ -9,16 +9,17 @@ import click
 from collector.analysis.counters import TITLES, UNINFORMATIVE
 from collector.analysis.evaluation import Result, VariantResult
 from collector.analysis.simulated_accuracy import likely_words
-from collector.analysis.winners import SearchResult
+from collector.analysis.winners import SearchResult, ShapeResult
 from collector.cli import terminal
 from collector.cli.comparisons import echo_application
-from collector.collecting.backends.interface import Stored
 from collector.collecting.batches.batch import Batch, Ended, NotCommitted
 from collector.collecting.batches.jobs import Failed
-from collector.collecting.keeping.committing import Keeping, keep
+from collector.collecting.keeping.committing import Keeping, sign_and_commit
 from collector.model import units
+from collector.model.manifest import SIMULATED
 from collector.results.provenance import attribution, qualifiers
 from collector.results.reading import read_result
+from collector.store.drafts import Stored
 from collector.store.project import Project
 from collector.store.runs import Run, StoredStatement, load_run
 
@@ -37,10 +38,10 @@ def show_run(project: Project, run: Run, is_new: bool = True) -> None:
     terminal.echo(f"{'Stored' if is_new else 'Already stored'}: {os.path.relpath(run.folder)}\n")
 
 
-def finish_run(project: Project, run: Run, keeping: Keeping, is_new: bool) -> None:
-    show_run(project, run, is_new)
+def finish_run(project: Project, stored: Stored, keeping: Keeping) -> None:
+    show_run(project, stored.run, stored.is_new)
     with terminal.showing_progress() as progress:
-        keep(project, run, keeping, progress)
+        sign_and_commit(project, stored.run, keeping, progress)
 
 
 def show_batch(batch: Batch) -> None:
@@ -87,6 +88,8 @@ def echo_result(result: Result) -> None:
         terminal.echo()
     header = ["Variant", "Time", "Speedup", "95% interval", "Verdict", "GB/s", "GFLOP/s", "Output"]
     terminal.echo_table(header, map(_row, result.variants), left=(0, 4, 7))
+    if result.comparison and result.manifest.data_source == SIMULATED:
+        terminal.echo("A simulation has no spread, so its verdict is always inconclusive.")
     for other in result.versus:
         terminal.echo(f"Against {other.title}: its time over ours is {units.ratio(other.ratio)}.")
     terminal.echo_findings(result.findings)
@@ -125,14 +128,7 @@ def echo_search(result: SearchResult) -> None:
     rows = [
         [
             units.parameters(row.shape) or units.UNKNOWN,
-            units.parameters(row.best)
-            + (
-                " (default)"
-                if row.is_default
-                else ""
-                if row.chosen == row.best
-                else " (not confirmed)"
-            ),
+            units.parameters(row.best) + _standing_of(row),
             *(
                 result.figure_text(timing.time_ns if timing else None)
                 for timing in (row.default, row.winner)
@@ -148,3 +144,11 @@ def echo_search(result: SearchResult) -> None:
     terminal.echo(
         "Trials: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
     )
+
+
+def _standing_of(row: ShapeResult) -> str:
+    if row.is_default:
+        return " (default)"
+    if row.chosen != row.best:
+        return " (not confirmed)"
+    return " (within the noise)" if row.is_within_noise else ""

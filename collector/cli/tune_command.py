@@ -7,7 +7,8 @@ import click
 from collector.cli import parameters, run_options, terminal
 from collector.cli.stored_runs import echo_search
 from collector.collecting.batches.pools import Placement
-from collector.collecting.keeping.committing import Keeping, keep
+from collector.collecting.keeping.committing import Keeping, sign_and_commit
+from collector.collecting.keeping.pushing import Pusher
 from collector.collecting.measuring.options import RunOptions
 from collector.collecting.tuning.space import MAX_CANDIDATES, make_space
 from collector.collecting.tuning.tuner import finished_search
@@ -97,7 +98,10 @@ def command(
         else:
             echo_search(result)
             terminal.echo(f"Stored as run {result.run}" + (f"; wrote {target}" if target else ""))
-        if receipt := keep(project, run, keeping, progress):
+        sign_and_commit(project, run, keeping, progress)
+        pusher = Pusher(project, keeping.pushes)
+        pusher.push_after(run)
+        if receipt := pusher.receipt():
             terminal.echo(receipt, err=as_json)
     if missing := len(result.search.shapes) - sum(bool(row.chosen) for row in result.shapes):
         reasons = {t.outcome: t.message for t in reversed(result.search.trials) if t.message}

@@ -9,7 +9,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -36,6 +37,12 @@ def plain_name(name: str) -> str:
     """A file name that is safe in a manifest, a URL and every file system."""
     plain = re.sub(r"[^\w.+@=-]", "_", name, flags=re.ASCII)[-150:]
     return plain if re.match(r"\w", plain) else f"_{plain}"
+
+
+@dataclass(frozen=True)
+class Stored:
+    run: Run
+    is_new: bool
 
 
 class Draft:
@@ -97,12 +104,23 @@ class Draft:
         folder = self._seal(manifest, manifest.measured_at)
         return Run(folder, manifest, sha256_of(folder / MANIFEST_FILE))
 
-    def twins(self, subject: Subject, account: Account) -> Iterator[Run]:
-        """The stored runs that this would repeat in all but its time."""
+    def publish_once(
+        self,
+        subject: Subject,
+        account: Account,
+        measured_at: datetime | None = None,
+        may_stand_in: Callable[[Path], bool] = lambda _: True,
+    ) -> Stored:
+        """A stored run that this would repeat, in all but when it was stored, takes its place."""
         fields = [*self._scrub(subject), *self._scrub(account), ("files", self.files)]
         for run in intact_runs(self._project, subject.kernel):
-            if all(getattr(run.manifest, key) == value for key, value in fields):
-                yield run
+            manifest = run.manifest
+            is_same = manifest.measured_at == (measured_at or manifest.stored_at) and all(
+                getattr(manifest, key) == value for key, value in fields
+            )
+            if is_same and may_stand_in(run.folder):
+                return Stored(run, is_new=False)
+        return Stored(self.publish(subject, account, measured_at), is_new=True)
 
     def publish_statement(self, statement: Statement) -> StoredStatement:
         statement = self._scrub(statement)

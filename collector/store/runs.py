@@ -107,7 +107,7 @@ def find_run_folder(project: Project, text: str) -> Path:
     """`text` is an id, a path to the run, or any part of KERNEL/ID that only one run has."""
     part = "/".join(text.strip().removesuffix(MANIFEST_FILE).rstrip("/").split("/")[-2:])
     folders = [f for f in run_folders(project) if part and part in f"{f.parent.name}/{f.name}"]
-    runs = [folder for folder in folders if not _is_statement(folder)] or folders
+    runs = [folder for folder in folders if not is_statement(folder)] or folders
     if len(runs) == 1:
         return runs[0]
     if not runs:
@@ -235,7 +235,7 @@ def _altered(file: str) -> str:
     return f"manifest_altered: {file} was altered: it does not match the hash in its run id."
 
 
-def _is_statement(folder: Path) -> bool:
+def is_statement(folder: Path) -> bool:
     try:
         return isinstance(load_folder(folder), StoredStatement)
     except CollectorError:

@@ -1,11 +1,17 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
+from collector.analysis.statistics import Comparison
 from collector.analysis.winners import pick_winner
 from collector.collecting.tuning.space import make_space, thinning_schedule
+from collector.model.errors import InputError
+from collector.results.catalogue import load_catalogue
+from collector.results.tuned_header import header_text
 from collector.store import benchmarks
+from collector.store.project import project_at
 from tests.support.benchmarks import kernel_benchmark, tuned_program
 from tests.support.driving import collect, collect_json, git, manifests, mkdocs_build, report
 
@@ -266,3 +272,30 @@ def test_a_keyword_and_a_trigraph_give_a_header_that_compiles(project, rocm):
     file.write_text(text.replace("NB = 1 }", 'NB = 1, long = "b" }'))
     collect("tune", "tuned", "--repeats", "2", "--param", "NB=1")
     call_header(project, "tuned_gfx942.h", 'tuned_gfx942::nearest("b").NB == 1')
+
+
+def test_a_space_at_its_limits_is_searched_and_one_past_them_is_not(project):
+    definition = benchmarks.load(tuned_program(project))
+
+    def space(candidates, shapes):
+        lists = {"NB": tuple(range(1, candidates + 1)), "n": tuple(range(1, shapes + 1))}
+        return make_space(definition, lists, None, 0)
+
+    assert len(space(1000, 2).candidates) == 1000
+    with pytest.raises(InputError, match="the limit is 1,000"):
+        space(1001, 1)
+    with pytest.raises(InputError, match="over 2,000 trials"):
+        space(667, 3)
+
+
+def test_a_winner_whose_interval_includes_one_is_marked(project, rocm):
+    tuned_program(project)
+    collect("tune", "tuned", *ONCE, "--param", "n=1000", "--param", "NB=1,4")
+    (search,) = load_catalogue(project_at(project)).searches
+
+    def header(interval):
+        row = replace(search.shapes[0], comparison=Comparison(1.2, interval, "inconclusive"))
+        return header_text(replace(search, shapes=(row,)))
+
+    assert "1.20x the default, which is within the noise\n" in header((0.9, 1.6))
+    assert "1.20x the default\n" in header((1.005, 1.4))

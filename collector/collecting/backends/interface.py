@@ -1,21 +1,15 @@
 """The interface that `collect run` and `collect tune` drive."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 from collector.analysis.comparability import Conditions, series_key, shared_part
 from collector.model.benchmark import Variant
 from collector.model.manifest import Purpose
 from collector.model.plan import Plan
+from collector.store.drafts import Stored
 from collector.store.project import Project
 from collector.store.runs import Run, intact_runs
-
-
-@dataclass(frozen=True)
-class Stored:
-    run: Run
-    is_new: bool
 
 
 class TrialBackend(Protocol):

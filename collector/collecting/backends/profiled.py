@@ -9,7 +9,7 @@ from pathlib import Path
 from collector.analysis.activity import activity_of
 from collector.analysis.comparability import subject_conditions
 from collector.analysis.matching import stated_pairs
-from collector.collecting.backends.interface import Stored, runs_in_series
+from collector.collecting.backends.interface import runs_in_series
 from collector.collecting.explaining.explainer import Explainer, store_explanations
 from collector.collecting.harness.builds import BINARY
 from collector.collecting.harness.host_program import HOST_FILE, timing_arguments
@@ -27,7 +27,7 @@ from collector.model.plan import Plan, fill
 from collector.model.version import __version__
 from collector.simulator.topology import bundled_topology
 from collector.store import benchmarks, definitions
-from collector.store.drafts import draft_run
+from collector.store.drafts import Stored, draft_run
 from collector.store.privacy import Scrubber
 from collector.store.project import Project
 from collector.store.runs import Run, intact_runs

@@ -6,14 +6,15 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 from collector.collecting.backends.choosing import choose_backend
-from collector.collecting.backends.interface import Backend, Stored
+from collector.collecting.backends.interface import Backend
 from collector.collecting.batches.jobs import Failed, PlanJob, run_plans
 from collector.collecting.batches.pools import Placement, run_jobs
 from collector.collecting.keeping.committing import Keeping, sign_and_commit
-from collector.collecting.keeping.pushing import confirm_remote, push
+from collector.collecting.keeping.pushing import Pusher
 from collector.collecting.measuring.options import Progress, RunOptions
 from collector.model.errors import CheckError, CollectorError, InputError, ToolError, machine_error
 from collector.model.plan import Plan
+from collector.store.drafts import Stored
 from collector.store.project import Project
 from collector.store.runs import Run
 
@@ -55,7 +56,7 @@ class Batch:
     def events(self, progress: Progress) -> Generator[Event]:
         """Each as it happens. Only this process touches git, wherever the jobs run."""
         exit_code, push_error, outcome = 0, None, None
-        has_pushed, receipt = False, None
+        pusher, receipt = Pusher(self.project, self.keeping.pushes), None
         unfinished: dict[str, None] = {}
         with contextlib.closing(self._outcomes(progress)) as outcomes:
             for outcome in outcomes:
@@ -72,20 +73,16 @@ class Batch:
                 if commit_error:
                     exit_code = max(exit_code, commit_error.exit_code)
                     yield NotCommitted(commit_error)
-                if run.manifest.is_live and self.keeping.pushes:
-                    # Only the last push counts: it takes the earlier commits with it.
-                    has_pushed, push_error = True, self._push()
+                pusher.push_after(run)
         if outcome is None:
             raise InputError(
                 "Every benchmark was left out, so nothing was run.",
                 "The warnings above say why. --backend chooses another way to run them.",
             )
-        if has_pushed and not push_error:
-            try:
-                receipt = confirm_remote(self.project)
-            except ToolError as error:
-                push_error = error
-        exit_code = push_error.exit_code if push_error else exit_code
+        try:
+            receipt = pusher.receipt()
+        except ToolError as error:
+            push_error, exit_code = error, error.exit_code
         yield Ended(tuple(unfinished), push_error, exit_code, receipt)
 
     def _outcomes(self, progress: Progress) -> Generator[Stored | Failed]:
@@ -115,11 +112,4 @@ class Batch:
             return error
         except OSError as error:
             return machine_error(error)
-        return None
-
-    def _push(self) -> ToolError | None:
-        try:
-            push(self.project)
-        except ToolError as error:
-            return error
         return None

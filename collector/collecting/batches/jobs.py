@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from collector.collecting.backends.choosing import choose_backend
-from collector.collecting.backends.interface import Backend, Stored
+from collector.collecting.backends.interface import Backend
 from collector.collecting.measuring.options import Progress, RunOptions
 from collector.model import units
 from collector.model.errors import CollectorError, ToolError, machine_error
 from collector.model.plan import Plan
+from collector.store.drafts import Stored
 from collector.store.project import Project
 
 T = TypeVar("T")

@@ -1,13 +1,13 @@
 """Stores figures that someone supplied with no raw file behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from collector.collecting.importing.description import Description, variant_names
 from collector.model.hardware import UNKNOWN_DEVICE, named_device
 from collector.model.manifest import DEMO, Account, VariantRecord
-from collector.store.drafts import draft_run
+from collector.store.drafts import Stored, draft_run
 from collector.store.project import Project
-from collector.store.runs import Run
 
 
 def store_demo(
@@ -15,7 +15,8 @@ def store_demo(
     description: Description,
     baseline_ms: float | None,
     optimized_ms: Sequence[float],
-) -> Run:
+    is_unfinished: Callable[[Path], bool],
+) -> Stored:
     times = [*([baseline_ms] if baseline_ms else []), *optimized_ms]
     names = variant_names(bool(baseline_ms), len(optimized_ms))
     stated = description.stated_device
@@ -30,4 +31,6 @@ def store_demo(
         ),
     )
     with draft_run(project) as draft:
-        return draft.publish(description.subject, account, description.measured_at)
+        return draft.publish_once(
+            description.subject, account, description.measured_at, is_unfinished
+        )

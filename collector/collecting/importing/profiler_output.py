@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
@@ -21,7 +21,7 @@ from collector.model.manifest import Account, KernelPair, Process, VariantRecord
 from collector.model.profile import Profile, Recording, Repeat, is_workload
 from collector.model.version import __version__
 from collector.profiles.recording import read_recording, split_source
-from collector.store.drafts import Draft, draft_run, plain_name
+from collector.store.drafts import Draft, Stored, draft_run, plain_name
 from collector.store.project import Project
 from collector.store.raw_files import Rows, store_profile
 from collector.store.runs import Run, intact_runs
@@ -72,8 +72,16 @@ class ImportedSide:
         return [p for p in self.recording.counter_passes if set(self.kernels) <= set(p.kernels)]
 
 
-def import_runs(project: Project, description: Description, sources: ImportSources) -> list[Run]:
-    """The original is a run of its own, since it has its own label. All is read first."""
+def import_runs(
+    project: Project,
+    description: Description,
+    sources: ImportSources,
+    is_unfinished: Callable[[Path], bool],
+) -> list[Stored]:
+    """The original is a run of its own, since it has its own label. All is read first.
+
+    The same run, if `is_unfinished` says so of its folder, is taken up in place of a new one.
+    """
     table, named = project.settings.table, sources.named()
     if not named:
         raise InputError(
@@ -98,11 +106,11 @@ def import_runs(project: Project, description: Description, sources: ImportSourc
             time_process(repeat, kernels, sources.warmup)
     port = [side for side in sides if side.role != "original"]
     original = [side for side in sides if side.role == "original"]
-    runs = [_store(project, description, _agreeing(port), sources)] if port else []
+    runs = [_store(project, description, _agreeing(port), sources, is_unfinished)] if port else []
     if original:
         # What was claimed, was claimed of the port.
         about = description.with_claims({}) if port else description
-        runs.append(_store(project, about, original, sources))
+        runs.append(_store(project, about, original, sources, is_unfinished))
     return runs
 
 
@@ -143,8 +151,12 @@ def _stated_for(
 
 
 def _store(
-    project: Project, description: Description, sides: list[ImportedSide], sources: ImportSources
-) -> Run:
+    project: Project,
+    description: Description,
+    sides: list[ImportedSide],
+    sources: ImportSources,
+    is_unfinished: Callable[[Path], bool],
+) -> Stored:
     links, warmup = sources.links, sources.warmup
     last = next((side for side in reversed(sides) if not side.role), sides[-1])
     with draft_run(project) as draft:
@@ -163,10 +175,14 @@ def _store(
             warnings=_warnings(sides),
             tools={"kernel-evidence": __version__},
         )
-        return draft.publish(description.subject, account, description.measured_at)
+        return draft.publish_once(
+            description.subject, account, description.measured_at, is_unfinished
+        )
 
 
-def earlier_import(project: Project, run: Run) -> Run | None:
+def run_of_the_same_files(project: Project, run: Run) -> Run | None:
+    """However it was described. Such a run is no second measurement."""
+
     def evidence(stored: Run) -> tuple[object, ...]:
         manifest = stored.manifest
         hashes = sorted(file.sha256 for file in manifest.files.values())

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.collecting.keeping.pushing import confirm_remote, push, unlike_files
+from collector.collecting.keeping.pushing import unlike_files
 from collector.collecting.keeping.signing import sign_folders
 from collector.collecting.measuring.options import Progress
 from collector.collecting.measuring.workspace import exclusive, new_log
@@ -19,7 +19,7 @@ from collector.model.manifest import SIMULATED
 from collector.store.leaks import leaks_in
 from collector.store.privacy import Scrubber
 from collector.store.project import Project
-from collector.store.runs import Run, intact_runs
+from collector.store.runs import Run
 from collector.store.signature_files import signature_files
 from collector.toolchain import git
 from collector.toolchain.process import deferring_interrupts
@@ -32,6 +32,10 @@ class Keeping:
     commits: bool = True
     pushes: bool = False
     key: Path | None = None
+
+    def is_unfinished(self, folder: Path) -> bool:
+        """Whether an earlier try stored this, and was cut off before its commit."""
+        return self.commits and not git.refusal(folder) and not git.is_committed(folder)
 
 
 def sign_and_commit(project: Project, run: Run, keeping: Keeping, progress: Progress) -> None:
@@ -49,28 +53,6 @@ def sign_and_commit(project: Project, run: Run, keeping: Keeping, progress: Prog
             what = "run" if manifest.purpose == "benchmark" else manifest.purpose
             message = f"Record {manifest.data_source} {what} of {manifest.kernel}\n\nRun {run.id}."
             commit(project, paths, message, progress)
-
-
-def keep(project: Project, run: Run, keeping: Keeping, progress: Progress) -> str | None:
-    """For a lone run; a batch pushes apart, to go on past a failure. Gives the push's receipt."""
-    sign_and_commit(project, run, keeping, progress)
-    if keeping.pushes and run.manifest.is_live:
-        push(project)
-        return confirm_remote(project)
-    return None
-
-
-def without_duplicate(project: Project, run: Run, keeping: Keeping) -> Run:
-    """An earlier try that was cut off before its commit takes the place of the same run again."""
-    if not keeping.commits or git.refusal(project.runs):
-        return run
-    for other in intact_runs(project, run.manifest.kernel):
-        is_same = other.id != run.id and _content(other) == _content(run)
-        if is_same and not git.is_committed(other.folder):
-            with tempfile.TemporaryDirectory(prefix=".", dir=run.folder.parent) as holder:
-                run.folder.rename(Path(holder) / run.id)
-            return other
-    return run
 
 
 def commit(project: Project, paths: Sequence[Path], message: str, progress: Progress) -> None:
@@ -101,12 +83,6 @@ def commit(project: Project, paths: Sequence[Path], message: str, progress: Prog
         # Git outlives an interrupt, and its hook could then rewrite files that have no copy.
         with deferring_interrupts(), _protected_from_hooks(project, due):
             git.commit_paths(project.runs, due, message, new_log(project, "git"))
-
-
-def _content(run: Run) -> dict[str, object]:
-    manifest = run.manifest
-    stated_time = None if manifest.measured_at == manifest.stored_at else manifest.measured_at
-    return dict(manifest) | {"measured_at": stated_time, "stored_at": None}
 
 
 def _warn_of_leaks(project: Project, run: Run, progress: Progress) -> None:

@@ -31,8 +31,33 @@ def unlike_files(path: Path, blobs: Mapping[str, str]) -> list[str]:
     ]
 
 
-def push(project: Project) -> None:
-    if altered := _shortfalls(project)["altered"]:
+class Pusher:
+    """Pushes after each measured run, if it was asked to, and goes on past a push that fails."""
+
+    def __init__(self, project: Project, is_wanted: bool) -> None:
+        self._project, self._is_wanted = project, is_wanted
+        self._has_tried = False
+        self._error: ToolError | None = None
+
+    def push_after(self, run: Run) -> None:
+        if not (self._is_wanted and run.manifest.is_live):
+            return
+        # Only the last push counts: it takes the earlier commits with it.
+        self._has_tried, self._error = True, None
+        try:
+            _push(self._project)
+        except ToolError as error:
+            self._error = error
+
+    def receipt(self) -> str | None:
+        """The user's signal to release the instance. Raises why they must not."""
+        if self._error:
+            raise self._error
+        return _confirm_remote(self._project) if self._has_tried else None
+
+
+def _push(project: Project) -> None:
+    if altered := _shortfalls(project, hashes_all=False)["altered"]:
         raise ToolError(
             f"Nothing was pushed: the last commit holds altered evidence:{_listed(altered)}",
             f"{_KEEP_IT} The copy on disk is intact, so commit that: "
@@ -41,9 +66,8 @@ def push(project: Project) -> None:
     git.push(project.root)
 
 
-def confirm_remote(project: Project) -> str:
-    """The user's signal to release the instance."""
-    branch, shortfalls = git.remote_copy(project.root), _shortfalls(project)
+def _confirm_remote(project: Project) -> str:
+    branch, shortfalls = git.remote_copy(project.root), _shortfalls(project, hashes_all=True)
     if branch is None:
         raise ToolError(
             "No branch of a remote holds the last commit.", f"{_KEEP_IT} Run git push -u."
@@ -62,14 +86,20 @@ def confirm_remote(project: Project) -> str:
     return f"{branch} holds every measured run intact. It is safe to release the instance."
 
 
-def _shortfalls(project: Project) -> dict[Shortfall, list[Path]]:
-    """Runs and signatures that are absent from the commit, altered in it, or damaged on disk."""
+def _shortfalls(project: Project, hashes_all: bool) -> dict[Shortfall, list[Path]]:
+    """Runs and signatures that are absent from the commit, altered in it, or damaged on disk.
+
+    Without `hashes_all`, damage is looked for only where the commit and the disk differ.
+    """
     shortfalls: dict[Shortfall, list[Path]] = defaultdict(list)
     blobs_of = functools.cache(functools.partial(git.blobs_at, project.runs, "HEAD"))
     signatures = signature_files(project)
     for folder in run_folders(project):
         held = blobs_of(folder.parent.name)
         try:
+            unlike = [p for p in (folder, *signatures.get(folder, ())) if unlike_files(p, held)]
+            if not (unlike or hashes_all):
+                continue
             loaded = load_folder(folder)
             if isinstance(loaded, Run):
                 checked_contents(loaded)
@@ -77,10 +107,11 @@ def _shortfalls(project: Project) -> dict[Shortfall, list[Path]]:
             shortfalls["damaged"].append(folder)
             continue
         is_simulated = isinstance(loaded, Run) and loaded.manifest.data_source == SIMULATED
-        for path in (folder, *signatures.get(folder, ())):
-            is_there = path.name in held or f"{path.name}/{MANIFEST_FILE}" in held
-            if (is_there or not is_simulated) and unlike_files(path, held):
-                shortfalls["altered" if is_there else "absent"].append(path)
+        for path in unlike:
+            if path.name in held or f"{path.name}/{MANIFEST_FILE}" in held:
+                shortfalls["altered"].append(path)
+            elif not is_simulated:
+                shortfalls["absent"].append(path)
     return shortfalls
 
 

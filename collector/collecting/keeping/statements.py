@@ -117,12 +117,10 @@ def _left_uncommitted(
     project: Project, folder: Path, says: StatementKind, keeping: Keeping
 ) -> StoredStatement | None:
     """By an earlier try that was cut off."""
-    if not keeping.commits or git.refusal(project.runs):
-        return None
     for other in _readable(project, folder.parent.name):
         if isinstance(other, StoredStatement):
             is_same = (other.statement.run, other.statement.says) == (folder.name, says)
-            if is_same and not git.is_committed(other.folder):
+            if is_same and keeping.is_unfinished(other.folder):
                 return other
     return None
 

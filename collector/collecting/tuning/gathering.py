@@ -93,7 +93,7 @@ class Gathered:
                 definition=benchmarks.fingerprint(space.definition),
             )
             # An unchanged simulation, or a search that was cut off once stored, adds no second run.
-            return next(draft.twins(subject, account), None) or draft.publish(subject, account)
+            return draft.publish_once(subject, account).run
 
     def _load(self, path: str) -> tuple[Run, CostReader]:
         if path not in self._runs:

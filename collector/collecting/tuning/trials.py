@@ -65,7 +65,7 @@ class TrialJob:
 
     @property
     def name(self) -> str:
-        return " against ".join(map(units.parameters, reversed(self.candidates)))
+        return " against ".join(dict.fromkeys(map(units.parameters, reversed(self.candidates))))
 
     def missing(self) -> list[Setting]:
         return [s for s in self.shapes if not self.setup.recorded(self.candidates, s)]
