@@ -16,6 +16,7 @@ from collector.toolchain import process
 FALLBACK_IDENTITY = {"NAME": "kernel-evidence", "EMAIL": "kernel-evidence@localhost"}
 LOCK_PATIENCE_S = 20
 _TIMEOUT_S = 300
+_MOST_PATHS_TYPED = 8
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -76,7 +77,9 @@ def take_back(folder: Path, paths: Sequence[Path], before: str | None) -> None:
 
 
 def manual_commit(paths: Sequence[Path], *options: str) -> str:
-    place = shlex.quote(os.path.commonpath(paths))
+    """For the user to type. Many paths are given as their folder, which may hold other runs too."""
+    named = paths if len(paths) <= _MOST_PATHS_TYPED else [Path(os.path.commonpath(paths))]
+    place = shlex.join(map(str, named))
     return f"git add -f {place} && {shlex.join(['git', 'commit', *options])} {place}"
 
 
@@ -138,7 +141,7 @@ def folders_at(folder: Path, commit: str) -> set[str]:
     return set(os.fsdecode(listed.stdout).split("\0")) if listed.ok else set()
 
 
-def is_blob(data: bytes, object_id: str) -> bool:
+def _is_blob(data: bytes, object_id: str) -> bool:
     """Worked out here, because git's own comparison trusts the index and the user's filters."""
     algorithm = "sha1" if len(object_id) == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0" % len(data) + data).hexdigest() == object_id
@@ -148,10 +151,10 @@ def holds(data: bytes, object_id: str | None) -> bool:
     """Whether that object is this content, or Git LFS's pointer to it."""
     if object_id is None:
         return False
-    if is_blob(data, object_id):
+    if _is_blob(data, object_id):
         return True
     lines = f"/spec/v1\noid sha256:{hashlib.sha256(data).hexdigest()}\nsize {len(data)}\n"
-    return is_blob(LFS_POINTER + lines.encode(), object_id)
+    return _is_blob(LFS_POINTER + lines.encode(), object_id)
 
 
 def remote_copy(folder: Path) -> str | None:

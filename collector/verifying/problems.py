@@ -56,7 +56,7 @@ def changes_since(catalogue: Catalogue, revision: str) -> Iterator[str]:
         if not file.is_file():
             if f"{kernel}/{run}" not in purged:
                 yield f"{what} {run} of {kernel} existed at {revision}, and is gone."
-        elif not git.is_blob(file.read_bytes(), object_id):
+        elif not git.holds(file.read_bytes(), object_id):
             yield f"{what} {run} of {kernel} has changed since {revision}."
 
 

@@ -1,5 +1,6 @@
 """A run leaves the figures only on the record."""
 
+import hashlib
 import shutil
 
 import pytest
@@ -107,3 +108,16 @@ def test_verify_since_sees_what_plain_verify_cannot(project, tmp_path, change):
 
 def test_an_unknown_revision_is_an_error_and_never_a_pass(project):
     assert "no commit 'nowhere'" in collect("verify", "--since", "nowhere", status=2).stderr
+
+
+def test_verify_since_knows_a_manifest_by_its_git_lfs_pointer(project, tmp_path):
+    manifest = folder_of(project, import_times(tmp_path, 400_000, 200_000)) / "manifest.json"
+    whole = manifest.read_bytes()
+    digest = hashlib.sha256(whole).hexdigest()
+    pointer = (
+        f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(whole)}\n"
+    )
+    manifest.write_text(pointer)
+    git("commit", "-am", "Move to LFS")
+    manifest.write_bytes(whole)
+    assert "is unchanged" in collect("verify", "--since", "HEAD").stdout
