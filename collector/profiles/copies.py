@@ -1,6 +1,6 @@
 """rocprof's record of memory copies, which it keeps apart from the kernels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,11 +13,14 @@ COPY_TRACE_ENDING = "memory_copy_trace.csv"
 
 
 def read_copy_trace(table: Table) -> Profile:
-    times = (
-        (table.integer(line, row, "start"), table.integer(line, row, "end"))
-        for line, row in table.rows
-    )
-    return Profile(table.source, COPY_TRACE, has_times=False, copies=copies_of(times))
+    def times() -> Iterator[tuple[int, int]]:
+        for line, row in table.rows:
+            # A spreadsheet's row of totals would pass for one long copy.
+            if not table.cell(row, "direction"):
+                raise table.error(line, "the copy has no direction")
+            yield table.integer(line, row, "start"), table.integer(line, row, "end")
+
+    return Profile(table.source, COPY_TRACE, has_times=False, copies=copies_of(times()))
 
 
 def copies_of(times: Iterable[tuple[int, int]]) -> KernelProfile | None:

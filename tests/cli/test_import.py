@@ -210,6 +210,14 @@ def test_a_link_keeps_the_figures_and_fetch_rechecks_them(project, stats, server
     assert "not checked" in collect("verify").stdout
 
 
+def test_a_download_may_be_as_large_as_its_limit(project, stats, server, monkeypatch):
+    collect("import", "k", *both(stats), "--link", f"http://127.0.0.1:{server.server_port}/s.csv")
+    monkeypatch.setattr("collector.verifying.links.MAX_DOWNLOAD_BYTES", stats.stat().st_size)
+    collect("verify", "--fetch")
+    monkeypatch.setattr("collector.verifying.links.MAX_DOWNLOAD_BYTES", stats.stat().st_size - 1)
+    assert "could not be downloaded" in collect("verify", "--fetch", status=3).stderr
+
+
 def test_a_linked_folder(project, tmp_path, server):
     folders = [
         write.write_repeats(tmp_path / "www" / name, times)

@@ -28,9 +28,10 @@ with atheris.instrument_imports(include=["collector"]):
     from collector.store.project import project_at
 
 from tests.profiles.test_nvidia_and_pytorch import DIALECTS
-from tests.profiles.test_readers import DISPATCHES, LAYOUTS, SAVED_AS, json_results
+from tests.profiles.test_readers import DISPATCHES, LAYOUTS, SAVED_AS
 from tests.standins import formats
 from tests.support import tools
+from tests.support.profiles import rocprof_json
 
 WORK = Path(tempfile.mkdtemp(prefix="fuzz-"))
 SEEDS = WORK / "seeds"
@@ -44,7 +45,7 @@ ODD_VALUES += ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00", "tuning
 def profile_seeds():
     yield from (save(rows) for rows in LAYOUTS.values() for save in SAVED_AS.values())
     yield from (
-        json.dumps(json_results()).encode(),
+        json.dumps(rocprof_json()).encode(),
         formats.rocminfo_text({0: ("g", 1, 2)}).encode(),
     )
     yield SAVED_AS["plain"](formats.agent_rows([formats.GPUS["mi300x"]]))

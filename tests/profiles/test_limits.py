@@ -136,6 +136,10 @@ def test_a_large_trace_is_compressed_and_a_huge_one_is_pointed_to_link(
         == trace.read_bytes()
     )
     assert entry()["optimized_ms"] == 0.001001
-    monkeypatch.setattr(profiler_output, "MAX_STORED_BYTES", 1000)
+    stored_bytes = (run_folders(project)[0] / "raw/t.csv.gz").stat().st_size
+    monkeypatch.setattr(profiler_output, "MAX_STORED_BYTES", stored_bytes - 1)
     assert "--link" in collect("import", "k", "--optimized", trace, status=2).stderr
     assert len(run_folders(project)) == 1
+    monkeypatch.setattr(profiler_output, "MAX_STORED_BYTES", stored_bytes)
+    collect("import", "k", "--optimized", trace)
+    assert len(run_folders(project)) == 2

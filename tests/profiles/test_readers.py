@@ -87,23 +87,8 @@ def test_a_database_plain_or_compressed(tmp_path):
         read_file(tmp_path / "c")
 
 
-def json_results():
-    size = {"x": 64, "y": 1, "z": 1}
-    info = {"agent_id": {"handle": 7}, "kernel_id": 3, "dispatch_id": 1, "grid_size": size}
-    info |= {"workgroup_size": size, "group_segment_size": 0, "private_segment_size": 0}
-    agent = {"id": {"handle": 7}, "type": 2, "logical_node_id": 2, "name": "gfx942"}
-    process = {
-        "agents": [agent | {"device_id": 0x74A1, "cu_count": 304}],
-        "kernel_symbols": [{"kernel_id": 3, "kernel_name": "_Z1kPf.kd"}],
-        "buffer_records": {
-            "kernel_dispatch": [{"start_timestamp": 5, "end_timestamp": 16, "dispatch_info": info}]
-        },
-    }
-    return {"rocprofiler-sdk-tool": [process]}
-
-
 def test_json_results(tmp_path):
-    text = json.dumps(json_results())
+    text = json.dumps(write.rocprof_json())
     (tmp_path / "a").write_text(text)
     assert totals(tmp_path / "a") == {"k(float*)": (1, 11)}
     (tmp_path / "a").write_text(text[:-9])
@@ -281,3 +266,27 @@ def test_the_quick_reader_agrees_with_the_general_one_and_leaves_it_every_fault(
         quick.write_bytes(b"".join([*lines[:2500], damaged, *lines[2501:]]))
         with pytest.raises(InputError, match="line 2501"):
             read_file(quick)
+
+
+@pytest.mark.parametrize(("name", "gpu"), [("Name", "dev-id"), ("KernelName", "gpu-id")])
+def test_legacy_results_json_counts_the_gpus_events_alone(tmp_path, name, gpu):
+    def event(begin, end, **args):
+        return {"ph": "X", "pid": "6", "args": {"BeginNs": str(begin), "EndNs": str(end), **args}}
+
+    kernel = {name: "k(float*) [clone .kd]", gpu: "2"}
+    events = [{}, event(1, 9001, Name="hipMalloc"), event(1001, 2502, **kernel)]
+    events.append(event(5003, 7004, **kernel))
+    (tmp_path / "results.json").write_text(json.dumps({"traceEvents": events}))
+    profile = read_file(tmp_path / "results.json")
+    assert {k.name: k.durations().tolist() for k in profile.kernels.values()} == {
+        "k(float*)": [1501, 2001]
+    }
+    assert profile.is_private
+
+
+def test_a_row_of_totals_is_no_copy(tmp_path):
+    rows = [["Kind", "Direction", "Start_Timestamp", "End_Timestamp"]]
+    rows += [["MEMORY_COPY", "MEMORY_COPY_HOST_TO_DEVICE", at, at + 501] for at in (1001, 3001)]
+    assert read_file(write.write_csv(tmp_path / "c.csv", rows)).copies.total_ns == 1002
+    with pytest.raises(InputError, match="line 4: the copy has no direction"):
+        read_file(write.write_csv(tmp_path / "c.csv", [*rows, ["Total", "", 4002, 5004]]))

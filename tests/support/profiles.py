@@ -58,3 +58,18 @@ def write_application(folder, kernels, gap=1013, grids=None, repeats=5):
         write_csv(folder / f"{index}_kernel_trace.csv", formats.trace_rows(rows, "7.2"))
         write_agents(folder / f"{index}_agent_info.csv", "mi300x")
     return folder
+
+
+def rocprof_json():
+    size = {"x": 64, "y": 1, "z": 1}
+    info = {"agent_id": {"handle": 7}, "kernel_id": 3, "dispatch_id": 1, "grid_size": size}
+    info |= {"workgroup_size": size, "group_segment_size": 0, "private_segment_size": 0}
+    agent = {"id": {"handle": 7}, "type": 2, "logical_node_id": 2, "name": "gfx942"}
+    process = {
+        "agents": [agent | {"device_id": 0x74A1, "cu_count": 304}],
+        "kernel_symbols": [{"kernel_id": 3, "kernel_name": "_Z1kPf.kd"}],
+        "buffer_records": {
+            "kernel_dispatch": [{"start_timestamp": 5, "end_timestamp": 16, "dispatch_info": info}]
+        },
+    }
+    return {"rocprofiler-sdk-tool": [process]}
