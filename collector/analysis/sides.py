@@ -114,7 +114,7 @@ def side_findings(side: Side) -> Iterator[Finding]:
             yield finding(
                 "launch_dominated",
                 f"{side.name} takes {units.duration(side.timing.time_ns)}; "
-                "even an empty kernel is traced at 2 to 3 µs on an MI300X.",
+                "even an empty kernel is traced at a few microseconds.",
             )
 
 

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import click
 
 from collector.analysis.history import Series
@@ -89,9 +91,6 @@ def _show(every: tuple[Series, ...]) -> None:
                     f"({claim.recomputed_text})."
                 )
         terminal.echo_findings(result.findings, with_remedy=True)
-    counts = [
-        sum(f.severity == level for one in every for f in one.newest.findings)
-        for level in SEVERITIES
-    ]
-    tally = ", ".join(f"{count} {level}" for count, level in zip(counts, SEVERITIES, strict=True))
-    terminal.echo(f"{len(every)} series: {tally}.")
+    counts = Counter(found.severity for one in every for found in one.newest.findings)
+    errors, warnings = (units.counted(counts[level], level) for level in SEVERITIES[:2])
+    terminal.echo(f"{len(every)} series: {errors}, {warnings}, {counts['info']} info.")

@@ -8,7 +8,7 @@ from collector.collecting.keeping.signing import signing_key
 from collector.model import units
 from collector.results.signers import is_trusted
 from collector.store.project import find_project
-from collector.store.runs import find_run_folder
+from collector.store.runs import find_run_folder, is_statement
 from collector.store.signature_files import ALLOWED_SIGNERS
 
 
@@ -25,7 +25,9 @@ def command(runs: tuple[str, ...], key: Path | None, no_commit: bool) -> None:
     folders = list(dict.fromkeys(find_run_folder(project, run) for run in runs))
     with terminal.showing_progress() as progress:
         signed = statements.sign(project, folders, key, not no_commit, progress)
-    terminal.echo(f"Signed {units.counted(len(signed), 'run')}.")
+    said = sum(map(is_statement, signed))
+    also = f" and {units.counted(said, 'statement')}" if said else ""
+    terminal.echo(f"Signed {units.counted(len(signed) - said, 'run')}{also}.")
     if signed and not is_trusted(project, signed[0]):
         terminal.warn(
             f"{ALLOWED_SIGNERS} does not name this key, so its signatures are not trusted. Add "

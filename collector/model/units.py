@@ -23,7 +23,8 @@ def significant(value: float, digits: int = 3) -> str:
 
 def time_unit(nanoseconds: float) -> tuple[float, str]:
     for scale, unit in ((1e9, "s"), (1e6, "ms"), (1e3, "µs")):
-        if nanoseconds >= scale:
+        # What rounds to four digits as 1,000 belongs to the larger unit.
+        if nanoseconds >= 0.99995 * scale:
             return scale, unit
     return 1.0, "ns"
 

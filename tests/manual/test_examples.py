@@ -1,4 +1,7 @@
-"""Runs the manual: each `sh` block, after writing each block that has a file name as its title."""
+"""Runs the manual: each `sh` block, after writing each block that has a file name as its title.
+
+A `text` block straight after one is its output.
+"""
 
 import os
 import re
@@ -19,12 +22,19 @@ from tests.support import profiles, tools
 from tests.support.benchmarks import command_benchmark
 from tests.support.driving import collect, git
 
-BLOCK = re.compile(r'(?ms)^```(\w+)(?: title="(.+?)")?\n(.*?)^```')
+BLOCK = re.compile(r'(?ms)^```(\w+)(?: title="(.+?)")?\n(.*?)^```(?:\n\n```text\n(.*?)^```)?')
+# The tests choose the simulator, where a reader has no GPU.
+WHY_SIMULATED = re.compile(r".*(?=NOTHING IS MEASURED)")
+RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
 WITH_EXAMPLES = [
     page
     for page in [tools.ROOT / "README.md", *sorted(tools.ROOT.glob("docs/*.md"))]
     if "```sh" in page.read_text()
 ]
+
+
+# Their figures come from profiles or a GPU that the tests do not have.
+WITH_MADE_UP_INPUTS = ("cloud.md", "importing.md", "trust.md")
 
 
 def prepare(page, root, request):
@@ -44,6 +54,26 @@ def prepare(page, root, request):
         git("remote", "add", "origin", root.parent / "remote")
 
 
+def unprinted(shown, printed, page):
+    """The shown lines that the command did not print. `...` stands for anything."""
+
+    def plain(line):
+        line = WHY_SIMULATED.sub("", RUN_ID.sub("RUN", line))
+        if page.name in WITH_MADE_UP_INPUTS:
+            line = re.sub(r"\d[\d,]*(\.\d+)?", "0", line)
+        return " ".join(re.sub("─+", "─", line).split())
+
+    lines = [plain(line) for line in printed.splitlines()]
+    patterns = {
+        line: ".*".join(map(re.escape, plain(line).split("..."))) for line in shown.splitlines()
+    }
+    return [
+        line
+        for line, pattern in patterns.items()
+        if line and not any(re.fullmatch(pattern, each) for each in lines)
+    ]
+
+
 @pytest.mark.slow
 @pytest.mark.needs("c++", "bash")
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
@@ -55,7 +85,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.setenv("ROCM_AVAILABLE", str(page.name == "cloud.md"))
     prepare(page, root, request)
     ran = 0
-    for language, title, text in BLOCK.findall(page.read_text()):
+    for language, title, text, shown in BLOCK.findall(page.read_text()):
         if title:
             (root / title).parent.mkdir(parents=True, exist_ok=True)
             (root / title).write_text(text)
@@ -69,6 +99,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
                 check=False,
             )
             assert done.returncode == 0, text + done.stdout + done.stderr
+            # A self-timed search measures this machine, so its winners vary.
+            if "--self-timed" not in text:
+                assert not unprinted(shown, done.stdout + done.stderr, page)
             ran += 1
         elif text.startswith("import collector"):
             exec(text, {})

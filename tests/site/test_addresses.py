@@ -97,7 +97,7 @@ def test_a_run_shows_how_its_source_changed(project, rocm):
     page = dict(run_pages(load_catalogue(project_at(project)), Layout()))[
         f"{entry()['url']}index.html"
     ]
-    assert '<code class="ke-added">+# one more line</code>' in page
+    assert b'<code class="ke-added">+# one more line</code>' in page
 
 
 @pytest.mark.parametrize(
