@@ -28,7 +28,8 @@ def gate(status=0):
 
 
 def site_files(project):
-    return dict(takeaways(load_catalogue(project_at(project)), Layout()))
+    files = takeaways(load_catalogue(project_at(project)), Layout())
+    return {path: data.decode() for path, data in files}
 
 
 def assert_no_regression(project):

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.perf import peers
-from tests.perf.costs import BIN, cost, missed, ratio, report
+from tests.perf.costs import BIN, cost, for_scale, missed, ratio, report
 from tests.perf.made_up_traces import NVIDIA_WRITERS, write_pytorch_trace, write_rocprof_trace
 from tests.perf.make_project import add_a_run, make_project
 
@@ -70,6 +70,8 @@ def history(work):
     ratio("100 x 200: first build / asv publish", large[0], asv, 2.5)
     again = built_afresh(BUILD, work / "100x200", is_first=False)
     ratio("100 x 200: next build / asv publish", again, asv, 1.5)
+    bare = built_afresh([sys.executable, "-c", peers.BARE_BUILD], work / "100x200")
+    for_scale("100 x 200: files alone / asv publish", bare, asv)
     report("100 x 200: MiB", large[0].mebibytes, 400)
     scaling("100 x 200", build(work, 10, 200), large)
 
@@ -78,6 +80,10 @@ def wide(work):
     large = build(work, 1000, 1)
     peers.material_project(1000, work / "material")
     ratio("1,000 x 1: build / stock Material", large[0], built_afresh(BUILD, work / "material"), 3)
+    peers.material_project(2000, work / "twice")
+    for_scale(
+        "1,000 x 1: build / Material, 2,000 pages", large[0], built_afresh(BUILD, work / "twice")
+    )
     scaling("1,000 x 1", build(work, 100, 1), large)
     sweep = build(work, 1, 1000, "sweep")
     ratio("1,000 sizes: build / 1,000 kernels", sweep[0], large[0], 1.1)

@@ -49,3 +49,8 @@ def report(what, value, limit, detail=""):
 
 def ratio(what, ours, theirs, limit):
     report(what, ours.median / theirs.median, limit, f"{ours} / {theirs}")
+
+
+def for_scale(what, ours, theirs):
+    """A ratio that has no target."""
+    print(f"{what:58}{ours.median / theirs.median:8.2f}  {ours} / {theirs}", flush=True)

@@ -86,3 +86,19 @@ def python_with_hta(work):
     packages = ["HolisticTraceAnalysis==0.5.0", "pandas==2.3.3"]
     subprocess.run([work / "hta/bin/pip", "install", "--quiet", *packages], check=True)
     return work / "hta/bin/python"
+
+
+# The least that any build must do: hash and copy every file, and write a page for each run.
+BARE_BUILD = """
+import hashlib, os
+for folder, _, names in os.walk("docs/benchmark_runs"):
+    target = "site" + folder.removeprefix("docs")
+    os.makedirs(target)
+    for name in (name for name in names if not name.startswith(".")):
+        with open(f"{folder}/{name}", "rb", 0) as old, open(f"{target}/{name}", "wb", 0) as new:
+            hashlib.sha256(data := old.read()).digest()
+            new.write(data)
+    if "manifest.json" in names:
+        with open(f"{target}/index.html", "wb", 0) as page:
+            page.write(bytes(7000))
+"""
