@@ -16,7 +16,7 @@ def significant(value: float, digits: int = 3) -> str:
     if "e" not in text:
         return text.removesuffix(".")
     if not 1e-6 <= abs(value) < 1e15:
-        return text
+        return text.replace(".e", "e")
     magnitude = int(text.partition("e")[2])
     return f"{value:,.{max(0, digits - 1 - magnitude)}f}"
 

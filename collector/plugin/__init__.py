@@ -112,7 +112,7 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
     def on_page_context(
         self, context: TemplateContext, page: MkDocsPage, config: MkDocsConfig, nav: Navigation
     ) -> None:
-        """All that depends on the body, which is written only now."""
+        """The body is written only now, so other plugins see no table of contents before this."""
         if ours := self._pages.get(page.file.src_uri):
             features = config.theme.get("features") or ()
             has_tabs = "navigation.tabs" in features and not self._layout.prefix

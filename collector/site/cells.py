@@ -241,6 +241,7 @@ def run_rows(results: Iterable[Result], links: Links, with_kernel: bool) -> Mark
 
 
 def small(text: str | None, before: str = "") -> str:
+    """For f-strings. It is no Markup, so a template would escape it."""
     return f"{before}<small>{escape(text)}</small>" if text else ""
 
 

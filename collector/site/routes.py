@@ -86,10 +86,11 @@ class Layout:
 
 
 class Fragment(NamedTuple):
-    """HTML for more than one page, and the links with which it was written."""
+    """HTML for more than one page, with the root of its links and the credits that it cites."""
 
     html: str
-    links: "Links"
+    root: str
+    credits: dict[str, None]
 
 
 class Links:
@@ -104,11 +105,15 @@ class Links:
         self.credits: dict[str, None] = {}
         self._root = "../" * folder.count("/")
 
+    def fragment(self, html: str) -> Fragment:
+        """`html` was written with these links."""
+        return Fragment(html, self._root, self.credits)
+
     def adopt(self, fragment: Fragment) -> Markup:
         """The fragment, with its links and credits made this page's."""
-        self.credits |= fragment.links.credits
+        self.credits |= fragment.credits
         # Text cannot pass for a link here, because its quotes are escaped.
-        return Markup(fragment.html.replace(f'href="{fragment.links._root}', f'href="{self._root}'))
+        return Markup(fragment.html.replace(f'href="{fragment.root}', f'href="{self._root}'))
 
     def file(self, path: str) -> str:
         return self._root + quote(path)

@@ -40,6 +40,7 @@ class SeriesViews:
         self, catalogue: Catalogue, layout: Layout, statements: Sequence[StatementRow]
     ) -> None:
         self._catalogue, self._layout, self._statements = catalogue, layout, statements
+        # One entry is enough, since the headline's page comes straight after the kernel's.
         self.of_series = functools.lru_cache(maxsize=1)(self._of_series)
 
     def of_kernel(self, kernel: str) -> dict[str, Any]:
@@ -62,10 +63,8 @@ class SeriesViews:
     def _shared_parts(self, series: Series) -> dict[str, Fragment]:
         catalogue, result, manifest = self._catalogue, series.newest, series.newest.manifest
         kernel, roofs = manifest.kernel, catalogue.measured_roofs(manifest.device.key)
-        links = Links(self._layout, self._layout.prefix + kernel_folder(kernel), manifest.credit)
         context = {
             "catalogue": catalogue,
-            "links": links,
             "series": series,
             "result": result,
             "manifest": manifest,
@@ -78,10 +77,11 @@ class SeriesViews:
             "launch_rows": launch_rows(result),
             "diffs": source_diffs(result, catalogue.project.runs / kernel / result.run),
         }
-        return {
-            part: Fragment(render(f"series_{part}.html", **context), links)
-            for part in ("result", "background", "records")
-        }
+        folder, parts = self._layout.prefix + kernel_folder(kernel), {}
+        for name in ("result", "background", "records"):
+            links = Links(self._layout, folder, manifest.credit)
+            parts[name] = links.fragment(render(f"series_{name}.html", links=links, **context))
+        return parts
 
 
 def launch_rows(result: Result) -> list[LaunchRow]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from collector.analysis import counters, sides, simulated_accuracy, tracks, versus
+from collector.analysis import counters, simulated_accuracy, tracks, versus
 from collector.analysis.contributions import leading
 from collector.model import protocol, units
 from collector.model.explanation import explanation_path
@@ -44,7 +44,6 @@ def _environment() -> jinja2.Environment:
         provenance=provenance,
         protocol=protocol,
         routes=routes,
-        thresholds=sides,
         step_percent=tracks.STEP_PERCENT,
         counter_titles=counters.TITLES,
         uninformative_counters=counters.UNINFORMATIVE,

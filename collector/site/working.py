@@ -21,7 +21,7 @@ _END_MINUS_START = (
 _SIZES_WERE_STATED = (
     "<p>The sizes were stated on import; the profiler's file does not hold them.</p>"
 )
-_ESTIMATES: dict[SimulatedFrom | None, str] = {
+_ESTIMATES: dict[SimulatedFrom, str] = {
     "roofline": "the least time that the roofline allows",
     "trace": "from the simulator, which timed a trace of the kernel's own source",
     "tile model": "from the simulator, which timed a hand-written tile model",
@@ -79,16 +79,19 @@ def _bandwidth(result: Result, rate: float, time: str) -> str:
     if "bandwidth_gbps" in manifest.metrics:
         text = f"<b>{exact(rate)} GB/s</b>, as supplied"
     else:
-        division = f"{exact(result.work.bytes or 0)} ÷ {time}"
+        assert result.work.bytes
+        division = f"{exact(result.work.bytes)} ÷ {time}"
         text = f"bytes ÷ time = {division} = <b>{significant(rate, 5)} GB/s</b>"
     if peak := result.roofs.bandwidth_gbps:
-        text += f"; ÷ {exact(peak)} GB/s = <b>{units.percent(rate / peak)}</b> of peak"
+        share = units.percent(wording.share_of_peak(result))
+        text += f"; ÷ {exact(peak)} GB/s = <b>{share}</b> of peak"
     return _formula(text) + _SIZES_WERE_STATED * (manifest.origin in ("imported", "linked"))
 
 
 def _compute_rate(result: Result, rate: float, time: str) -> str:
     roofs, intensity = result.roofs, result.work.intensity
-    division = f"{exact(result.work.flops or 0)} ÷ {time}"
+    assert result.work.flops
+    division = f"{exact(result.work.flops)} ÷ {time}"
     html = _formula(f"operations ÷ time = {division} = <b>{significant(rate, 5)} GFLOP/s</b>")
     if intensity is None or roofs.gflops is None or roofs.bandwidth_gbps is None:
         return html
@@ -104,7 +107,7 @@ def _time(result: Result, variant: VariantResult, timing: Timing, links: Links) 
     record, time = variant.record, f"<b>{exact(timing.time_ns)} ns</b>"
     if timing.estimator == "supplied":
         return _formula(f"<b>{wording.time_text(variant)}</b>, as supplied. No raw file backs it.")
-    if record.estimate:
+    if record.estimate and variant.simulated_from:
         file = hashed_file(result.manifest, result.run, record.estimate, links)
         return _formula(f"{time}, {_ESTIMATES[variant.simulated_from]}.") + f"<p>{file}</p>"
     items = []

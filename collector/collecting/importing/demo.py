@@ -15,7 +15,7 @@ def store_demo(
     description: Description,
     baseline_ms: float | None,
     optimized_ms: Sequence[float],
-    is_unfinished: Callable[[Path], bool],
+    may_stand_in: Callable[[Path], bool],
 ) -> Stored:
     times = [*([baseline_ms] if baseline_ms else []), *optimized_ms]
     names = variant_names(bool(baseline_ms), len(optimized_ms))
@@ -32,5 +32,5 @@ def store_demo(
     )
     with draft_run(project) as draft:
         return draft.publish_once(
-            description.subject, account, description.measured_at, is_unfinished
+            description.subject, account, description.measured_at, may_stand_in
         )

@@ -76,11 +76,11 @@ def import_runs(
     project: Project,
     description: Description,
     sources: ImportSources,
-    is_unfinished: Callable[[Path], bool],
+    may_stand_in: Callable[[Path], bool],
 ) -> list[Stored]:
     """The original is a run of its own, since it has its own label. All is read first.
 
-    The same run, if `is_unfinished` says so of its folder, is taken up in place of a new one.
+    `may_stand_in` says whether a stored run that is the same can take the place of a new one.
     """
     table, named = project.settings.table, sources.named()
     if not named:
@@ -106,11 +106,11 @@ def import_runs(
             time_process(repeat, kernels, sources.warmup)
     port = [side for side in sides if side.role != "original"]
     original = [side for side in sides if side.role == "original"]
-    runs = [_store(project, description, _agreeing(port), sources, is_unfinished)] if port else []
+    runs = [_store(project, description, _agreeing(port), sources, may_stand_in)] if port else []
     if original:
         # What was claimed, was claimed of the port.
         about = description.with_claims({}) if port else description
-        runs.append(_store(project, about, original, sources, is_unfinished))
+        runs.append(_store(project, about, original, sources, may_stand_in))
     return runs
 
 
@@ -155,7 +155,7 @@ def _store(
     description: Description,
     sides: list[ImportedSide],
     sources: ImportSources,
-    is_unfinished: Callable[[Path], bool],
+    may_stand_in: Callable[[Path], bool],
 ) -> Stored:
     links, warmup = sources.links, sources.warmup
     last = next((side for side in reversed(sides) if not side.role), sides[-1])
@@ -176,7 +176,7 @@ def _store(
             tools={"kernel-evidence": __version__},
         )
         return draft.publish_once(
-            description.subject, account, description.measured_at, is_unfinished
+            description.subject, account, description.measured_at, may_stand_in
         )
 
 
