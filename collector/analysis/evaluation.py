@@ -140,7 +140,7 @@ class Result:
 
     @cached_property
     def claims(self) -> tuple[ClaimCheck, ...]:
-        return check_claims(self.manifest.claims, self.figures())
+        return check_claims(self.manifest.claims, self.figures()) if self.manifest.claims else ()
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -15,12 +15,13 @@ from collector.analysis.roofline import Roofs
 from collector.analysis.versus import with_versus
 from collector.analysis.winners import SearchResult
 from collector.model import units
+from collector.model.ahead import made_ahead
 from collector.model.errors import CheckError, InputError
 from collector.model.findings import Finding, finding
 from collector.model.garbage import garbage_collection_paused
 from collector.model.record import Values
 from collector.model.standing import UNREMARKED, Standing
-from collector.results.reading import read_result
+from collector.results.reading import result_of
 from collector.results.signers import check_signatures
 from collector.results.tuning_runs import read_search
 from collector.store import benchmarks
@@ -140,16 +141,23 @@ def _load(project: Project, kernel: str | None, cache: ComputedCache | None) -> 
     for run in runs:
         if run.manifest.extends and not standings.get(run.folder, UNREMARKED).retraction:
             counter_runs[run.manifest.kernel, run.manifest.extends].append(run)
-    results, searches = [], []
-    for run in runs:
+    searches = []
+    for run in (run for run in runs if run.manifest.search):
         with noting_damage():
-            if run.manifest.search:
-                searches.append(read_search(run, project.settings))
-            elif run.manifest.purpose != "counters":
-                counters = counter_runs.get((run.manifest.kernel, run.id), ())
-                result = read_result(run, project.settings, counters, cache)
-                standing = standings.get(run.folder) if standings else None
-                results.append(replace(result, standing=standing) if standing else result)
+            searches.append(read_search(run, project.settings))
+
+    def intact() -> Iterator[tuple[Run, dict[str, bytes]]]:
+        for run in (run for run in runs if run.manifest.purpose not in ("counters", "tuning")):
+            with noting_damage():
+                yield run, checked_contents(run)
+
+    results = []
+    for run, contents in made_ahead(intact()):
+        with noting_damage():
+            counters = counter_runs.get((run.manifest.kernel, run.id), ())
+            result = result_of(run, contents, project.settings, counters, cache)
+            standing = standings.get(run.folder) if standings else None
+            results.append(replace(result, standing=standing) if standing else result)
     _refuse_damage(problems)
     if cache:
         cache.save()

@@ -41,14 +41,19 @@ def reader_for(folder: Path, contents: Mapping[str, bytes] | None = None) -> Rea
     return read
 
 
-def read_result(
+def read_result(run: Run, settings: Settings, counter_runs: Sequence[Run] = ()) -> Result:
+    return result_of(run, checked_contents(run), settings, counter_runs)
+
+
+def result_of(
     run: Run,
+    contents: Mapping[str, bytes],
     settings: Settings,
-    counter_runs: Sequence[Run] = (),
+    counter_runs: Sequence[Run],
     cache: ComputedCache | None = None,
 ) -> Result:
-    """Every file is hashed, whatever `cache` holds."""
-    manifest, read = run.manifest, reader_for(run.folder, checked_contents(run))
+    """`contents` come from `checked_contents`, so every file was hashed, whatever `cache` holds."""
+    manifest, read = run.manifest, reader_for(run.folder, contents)
     activities = {
         v.name: activity_of([tuple(map(read, p.files)) for p in v.processes], v.wall_ns)
         for v in manifest.variants

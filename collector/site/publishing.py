@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from collector.model.ahead import made_ahead
 from collector.model.garbage import garbage_collection_paused
 from collector.model.manifest import MANIFEST_FILE
 from collector.model.resources import SITE_SOURCES
@@ -40,7 +41,9 @@ def write_site_files(catalogue: Catalogue, layout: routes.Layout, root: Path) ->
     shutil.copyfile(_plotly_script(), assets / "plotly.min.js")
     for run in catalogue.runs:
         _publish_run(run, f"{root}/")
-    for path, data in itertools.chain(takeaways(catalogue, layout), run_pages(catalogue, layout)):
+    for path, data in itertools.chain(
+        takeaways(catalogue, layout), made_ahead(run_pages(catalogue, layout))
+    ):
         _write(f"{root}/{path}", [data])
     manifests = [stored.folder / MANIFEST_FILE for stored in catalogue.statements]
     signatures = [s.file for standing in catalogue.standings.values() for s in standing.signatures]

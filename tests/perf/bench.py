@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.perf import peers
-from tests.perf.costs import BIN, cost, for_scale, missed, ratio, report
+from tests.perf.costs import BIN, Command, costs, for_scale, missed, ratio, report
 from tests.perf.made_up_traces import NVIDIA_WRITERS, write_pytorch_trace, write_rocprof_trace
 from tests.perf.make_project import add_a_run, make_project
 
@@ -32,87 +32,87 @@ int main(int, char** argv) {
 """
 
 
-def built_afresh(argv, folder, is_first=True):
+def afresh(argv, folder, is_first=True):
     """Emptying the last site is no part of building one. A first build has no cache."""
-    cache = folder / "cache"
-    os.environ["XDG_CACHE_HOME"] = str(cache)
 
     def ready():
+        os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
         subprocess.run(["rm", "-rf", folder / "site", folder / "html"], check=True)
         if is_first:
-            shutil.rmtree(cache, ignore_errors=True)
+            shutil.rmtree(folder / "cache", ignore_errors=True)
         else:
             add_a_run(folder)
 
-    return cost(argv, folder, before=ready)
+    return Command(argv, folder, ready)
 
 
-def build(work, kernels, runs, *more):
+def project(work, kernels, runs, *more):
     folder = work / f"{kernels}x{runs}"
     # In another process, because a child's peak memory starts from its parent's.
     script = make_project.__code__.co_filename
     subprocess.run([sys.executable, script, str(kernels), str(runs), folder, *more], check=True)
-    built = built_afresh(BUILD, folder)
-    return built, sum(
-        path.stat().st_size for path in (folder / "site").rglob("*") if path.is_file()
-    )
+    return folder
 
 
-def scaling(name, small, large):
-    ratio(f"{name}: time, from a tenth of the size", large[0], small[0], 11)
-    report(f"{name}: site size, from a tenth of the size", large[1] / small[1], 11)
+def site_bytes(folder):
+    return sum(path.stat().st_size for path in (folder / "site").rglob("*") if path.is_file())
 
 
 def history(work):
-    large = build(work, 100, 200)
+    large, small = project(work, 100, 200), project(work, 10, 200)
     peers.asv_project(100, 200, work / "asv")
-    asv = built_afresh([BIN / "asv", "publish", "--no-pull"], work / "asv")
-    ratio("100 x 200: first build / asv publish", large[0], asv, 2.5)
-    again = built_afresh(BUILD, work / "100x200", is_first=False)
+    bare, first, asv, again, tenth = costs(
+        afresh([sys.executable, "-c", peers.BARE_BUILD], large),
+        afresh(BUILD, large),
+        afresh([BIN / "asv", "publish", "--no-pull"], work / "asv"),
+        afresh(BUILD, large, is_first=False),
+        afresh(BUILD, small),
+    )
+    ratio("100 x 200: first build / asv publish", first, asv, 2.5)
     ratio("100 x 200: next build / asv publish", again, asv, 1.5)
-    bare = built_afresh([sys.executable, "-c", peers.BARE_BUILD], work / "100x200")
     for_scale("100 x 200: files alone / asv publish", bare, asv)
-    report("100 x 200: MiB", large[0].mebibytes, 400)
-    scaling("100 x 200", build(work, 10, 200), large)
+    report("100 x 200: MiB", first.mebibytes, 400)
+    ratio("100 x 200: time, from a tenth of the size", first, tenth, 11)
+    report("100 x 200: site size, from a tenth", site_bytes(large) / site_bytes(small), 11)
 
 
 def wide(work):
-    large = build(work, 1000, 1)
-    peers.material_project(1000, work / "material")
-    ratio("1,000 x 1: build / stock Material", large[0], built_afresh(BUILD, work / "material"), 3)
-    peers.material_project(2000, work / "twice")
-    for_scale(
-        "1,000 x 1: build / Material, 2,000 pages", large[0], built_afresh(BUILD, work / "twice")
-    )
-    scaling("1,000 x 1", build(work, 100, 1), large)
-    sweep = build(work, 1, 1000, "sweep")
-    ratio("1,000 sizes: build / 1,000 kernels", sweep[0], large[0], 1.1)
-    report("1,000 sizes: site size / 1,000 kernels", sweep[1] / large[1], 1.1, f"{sweep[1]:,} B")
+    large, small = project(work, 1000, 1), project(work, 100, 1)
+    sweep = project(work, 1, 1000, "sweep")
+    for pages in (1000, 2000):
+        peers.material_project(pages, work / f"material{pages}")
+    folders = (work / "material1000", large, work / "material2000", small, sweep)
+    material, ours, twice, tenth, swept = costs(*(afresh(BUILD, folder) for folder in folders))
+    ratio("1,000 x 1: build / stock Material", ours, material, 3)
+    for_scale("1,000 x 1: build / Material, 2,000 pages", ours, twice)
+    ratio("1,000 x 1: time, from a tenth of the size", ours, tenth, 11)
+    report("1,000 x 1: site size, from a tenth", site_bytes(large) / site_bytes(small), 11)
+    ratio("1,000 sizes: build / 1,000 kernels", swept, ours, 1.1)
+    report("1,000 sizes: site size / 1,000 kernels", site_bytes(sweep) / site_bytes(large), 1.1)
+
+
+def collect(work, *words):
+    return Command([BIN / "collect", *words], work)
 
 
 def summary(work):
     trace = work / "trace.csv"
     write_rocprof_trace(trace, 10**6)
-    ours = cost([BIN / "collect", "summary", trace], work, 3)
-    ratio(
-        "a million rows: summary / pandas read",
-        ours,
-        cost([sys.executable, "-c", peers.PANDAS_READ, trace], work, 3),
-        1.5,
-    )
+    pandas = Command([sys.executable, "-c", peers.PANDAS_READ, trace], work)
+    ours, theirs = costs(collect(work, "summary", trace), pandas, repeats=9)
+    ratio("a million rows: summary / pandas read", ours, theirs, 1.5)
     report("a million rows: MiB", ours.mebibytes, 250)
     write_rocprof_trace(trace, 10**7)
-    report(
-        "ten million rows: MiB", cost([BIN / "collect", "summary", trace], work, 1).mebibytes, 1024
-    )
+    (huge,) = costs(collect(work, "summary", trace), repeats=1)
+    report("ten million rows: MiB", huge.mebibytes, 1024)
 
 
 def pytorch(work):
     sides = [work / side / "trace.json" for side in "ab"]
     for seed, path in enumerate(sides):
         write_pytorch_trace(path, 60 * 10**6, seed)
-    ours = cost([BIN / "collect", "compare", *sides, "--by", "operator"], work)
-    theirs = cost([peers.python_with_hta(work), "-c", peers.HTA_REPORT, "a", "b"], work)
+    hta = Command([peers.python_with_hta(work), "-c", peers.HTA_REPORT, "a", "b"], work)
+    ours, theirs = costs(collect(work, "compare", *sides, "--by", "operator"), hta)
     ratio("two 60 MB PyTorch traces: compare / HolisticTraceAnalysis", ours, theirs, 0.33)
     memory = f"{ours.mebibytes:.0f} MiB / {theirs.mebibytes:.0f} MiB"
     report("two 60 MB PyTorch traces: memory", ours.mebibytes / theirs.mebibytes, 0.5, memory)
@@ -121,61 +121,56 @@ def pytorch(work):
 def text(work):
     trace = work / "trace.csv"
     write_rocprof_trace(trace, 50_000, kernels=5000)
-    words = [BIN / "collect", "summary", trace]
-    ratio(
-        "5,000 kernels: summary as text / --json",
-        cost(words, work),
-        cost([*words, "--json"], work),
-        2,
-    )
+    both = costs(collect(work, "summary", trace), collect(work, "summary", trace, "--json"))
+    ratio("5,000 kernels: summary as text / --json", *both, 2)
 
 
-def tenfold(name, cost_at, limit=11):
-    """`cost_at` takes the size, as a multiple of the usual one."""
-    ratio(f"{name}: ten times the size", cost_at(10), cost_at(1), limit)
+def tenfold(name, command_at, limit=11):
+    """`command_at` takes the size, as a multiple of the usual one."""
+    ratio(f"{name}: ten times the size", *costs(command_at(10), command_at(1)), limit)
 
 
 def compare(work):
-    def cost_at(scale):
+    def command_at(scale):
         sides = [work / f"{side}{scale}" for side in "ab"]
         for seed in range(10):
             write_rocprof_trace(sides[seed // 5] / f"{seed}.csv", 1600 * scale, 80 * scale, seed)
-        return cost([BIN / "collect", "compare", *sides], work)
+        return collect(work, "compare", *sides)
 
-    tenfold("compare, 80 kernels", cost_at, 6)
+    tenfold("compare, 80 kernels", command_at, 6)
 
 
 def readers(work):
     for name, write in NVIDIA_WRITERS.items():
 
-        def cost_at(scale, name=name, write=write):
+        def command_at(scale, name=name, write=write):
             write(file := work / f"{scale}_{name}", 5000 * scale)
-            return cost([BIN / "collect", "summary", file], work)
+            return collect(work, "summary", file)
 
-        tenfold(f"summary, 5,000 launches in {name}", cost_at)
+        tenfold(f"summary, 5,000 launches in {name}", command_at)
 
 
 def cpu(work):
-    """The first call compiles the executor, and is not timed."""
     (work / "main.cu").write_text(PROGRAM)
     subprocess.run([BIN / "collect", "init"], cwd=work, check=True, capture_output=True)
-    for name, words in (
+    for name, command_at in (
         (
             "check, a program of 100,000 threads",
-            lambda scale: ["check", "main.cu", "--", str(10**5 * scale)],
+            lambda scale: collect(work, "check", "main.cu", "--", str(10**5 * scale)),
         ),
         (
             "explain, vector_add",
-            lambda scale: ["explain", "vector_add", "--param", f"n={2**25 * scale}"],
+            lambda scale: collect(work, "explain", "vector_add", "--param", f"n={2**25 * scale}"),
         ),
     ):
-        cost([BIN / "collect", *words(1)], work, 1)
-        tenfold(name, lambda scale, words=words: cost([BIN / "collect", *words(scale)], work))
+        # The first call compiles the executor, and does not count.
+        costs(command_at(1), repeats=1)
+        tenfold(name, command_at)
 
 
 def start(work):
-    floor = cost([sys.executable, "-c", "import click"], work, 20)
-    ratio("collect --help / import click", cost([BIN / "collect", "--help"], work, 20), floor, 3)
+    floor = Command([sys.executable, "-c", "import click"], work)
+    ratio("collect --help / import click", *costs(collect(work, "--help"), floor, repeats=20), 3)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,12 @@ import os
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
-REPEATS = 3
+REPEATS = 5
 missed = []
 
 
@@ -27,18 +28,27 @@ class Cost:
         return f"{self.median:.2f} s ({min(self.seconds):.2f} to {max(self.seconds):.2f})"
 
 
-def cost(argv, folder, repeats=REPEATS, before=None):
+@dataclass
+class Command:
     """`before` readies the folder for each run, and is not timed."""
-    seconds, peaks = [], []
+
+    argv: list
+    folder: Path
+    before: Callable[[], None] = lambda: None
+
+
+def costs(*commands, repeats=REPEATS):
+    """They take turns, since a shared machine's speed drifts from one minute to the next."""
+    seconds, peaks = ([[] for _ in commands] for _ in range(2))
     for _ in range(repeats):
-        if before:
-            before()
-        child = subprocess.Popen(argv, cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0, argv
-        seconds.append(usage.ru_utime + usage.ru_stime)
-        peaks.append(usage.ru_maxrss / 1024)
-    return Cost(seconds, statistics.median(peaks))
+        for place, command in enumerate(commands):
+            command.before()
+            child = subprocess.Popen(command.argv, cwd=command.folder, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+            assert status == 0, command.argv
+            seconds[place].append(usage.ru_utime + usage.ru_stime)
+            peaks[place].append(usage.ru_maxrss / 1024)
+    return [Cost(*each) for each in zip(seconds, map(statistics.median, peaks), strict=True)]
 
 
 def report(what, value, limit, detail=""):
