@@ -26,8 +26,12 @@ from collector.profiles.table import Table
 
 # Small enough to stay in the processor's cache, and for the allocator to reuse.
 _CHUNK_BYTES = 2**16
-_TIMESTAMP = rb"([0-9]{1,18}+)"
-_FIELDS = {"start": _TIMESTAMP, "end": _TIMESTAMP, "kernel": rb'(?:"[^"]*+"|[^,"\n]*+)'}
+# The start and the end are one group, which halves the work of making numbers of them.
+_FIELDS = {
+    "start": rb"([0-9]{1,18}+",
+    "end": rb"[0-9]{1,18}+)",
+    "kernel": rb'(?:"[^"]*+"|[^,"\n]*+)',
+}
 # The inner one is matched twice as fast. If it runs over a line's end, the rows come out too few.
 _OUTER_FIELD, _INNER_FIELD = rb"[^,\n]*+", rb"[^,]*+"
 
@@ -39,8 +43,7 @@ class _Layout:
     table: Table
     generation: str
     pattern: re.Pattern[bytes]
-    start: int
-    end: int
+    times: int
     spans: dict[int, int]
     ends_in_a_span: bool
 
@@ -58,7 +61,8 @@ def read_plain_trace(content: IO[bytes], source: str) -> Profile | None:
         if not is_whole:
             return None
         columns = list(zip(*rows, strict=True))
-        starts, ends = _numbers(columns[layout.start]), _numbers(columns[layout.end])
+        times = np.fromstring(b",".join(columns[layout.times]), np.int64, sep=",")
+        starts, ends = times[::2].copy(), times[1::2]
         keys = zip(*[columns[index] for index in layout.spans], strict=True)
         kinds = np.fromiter(map(codes.__getitem__, keys), np.int32, len(rows))
         parts.append((kinds, starts, ends - starts))
@@ -84,10 +88,6 @@ def _line_count(chunk: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
 
 
-def _numbers(texts: tuple[bytes, ...]) -> Nanoseconds:
-    return np.fromstring(b" ".join(texts), np.int64, sep=" ")
-
-
 def _by_code(
     parts: list[tuple[np.ndarray, Nanoseconds, Nanoseconds]], count: int
 ) -> Iterator[tuple[Nanoseconds, Nanoseconds]]:
@@ -97,7 +97,9 @@ def _by_code(
     parts.clear()
     if count == 1:
         return iter([(starts, durations)])
-    order, edges = codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1]
+    # NumPy sorts narrow integers by radix, in a fifth of the time.
+    order = codes.astype(np.min_scalar_type(count)).argsort(kind="stable")
+    edges = np.bincount(codes).cumsum()[:-1]
     starts = starts[order]
     durations = durations[order]
     return zip(np.split(starts, edges), np.split(durations, edges), strict=True)
@@ -110,6 +112,7 @@ def _layout(header: bytes) -> _Layout | None:
     table = Table("", next(csv.reader([header.decode()])), ())
     names = list(table.columns)
     is_plain = len(names) == len(table.header) and table.has("kernel", "start", "end")
+    is_plain = is_plain and table.columns["end"] == table.columns["start"] + 1
     # These need a look at each row, which is the general reader's job.
     if (
         not is_plain
@@ -122,7 +125,7 @@ def _layout(header: bytes) -> _Layout | None:
     fields |= _FIELDS
     pieces: list[bytes] = []
     spans: dict[int, int] = {}
-    places: dict[str, int] = {}
+    groups = itertools.count()
     for is_identity, run in itertools.groupby(names, key=identity.__contains__):
         run_names = list(run)
         text = b",".join(fields[name] for name in run_names)
@@ -130,17 +133,16 @@ def _layout(header: bytes) -> _Layout | None:
         if is_identity and run_names[-1] == names[-1] and "kernel" not in run_names:
             text = rb"[^\n]*+"
         if is_identity:
-            spans[len(spans) + len(places)] = table.columns[run_names[0]]
-        for name in (name for name in run_names if name in ("start", "end")):
-            places[name] = len(spans) + len(places)
+            spans[next(groups)] = table.columns[run_names[0]]
+        if "start" in run_names:
+            times = next(groups)
         pieces.append(b"(%s)" % text if is_identity else text)
     pattern = re.compile(b"(?m)^" + b",".join(pieces) + rb"\r?\n")
     return _Layout(
         table,
         launches.generation_of(table),
         pattern,
-        places["start"],
-        places["end"],
+        times,
         spans,
         names[-1] in identity,
     )
