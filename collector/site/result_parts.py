@@ -41,7 +41,7 @@ def verdict(result: Result, links: Links) -> Markup:
         f'<div class="ke-verdict ke-of-{kind}{" ke-retracted" * is_retracted}">'
         f'{_big_figures(result)}<div><p class="ke-headline">{sentences}</p>'
         f"<p>Output: {output}</p>"
-        f"<p>{cells.source(manifest)} {cells.signing(result.standing, links)}</p></div></div>"
+        f"<p>{cells.source(manifest)} · {cells.signing(result.standing, links)}</p></div></div>"
     )
 
 
