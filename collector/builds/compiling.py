@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from collector.benchmarks.host_program import HOST_FILE
 from collector.benchmarks.plan import Plan, PlannedVariant
+from collector.builds.caching import cached_folder
 from collector.builds.sources import Sources, sliced, write_files
 from collector.model.errors import CompileError
 from collector.model.manifest import Resources
@@ -57,20 +58,6 @@ def build_cache(project: Project | None) -> Iterator[Path]:
     else:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
-
-
-def cached_folder(cache: Path, key: str, fill: Callable[[Path], None]) -> Path:
-    """The folder for `key`. `fill` makes it under a temporary name, so it is never partial."""
-    folder = cache / key
-    if not folder.is_dir():
-        with tempfile.TemporaryDirectory(dir=cache) as holder:
-            work = Path(holder) / key
-            work.mkdir()
-            fill(work)
-            # If another process finished the same build first, its folder is used.
-            with contextlib.suppress(OSError):
-                work.rename(folder)
-    return folder
 
 
 def resolved_flags(plan: Plan, sources: Sources) -> list[str]:

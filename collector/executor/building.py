@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.builds.compiling import BINARY, cached_folder, in_parallel
+from collector.builds.caching import cached_folder
+from collector.builds.compiling import BINARY, in_parallel
 from collector.executor.compile_errors import BuildError, compile_error, unless_in_c
 from collector.executor.translation import HostSource, translate
 from collector.model.errors import ToolError

@@ -1,0 +1,126 @@
+"""Runs one of clang's two passes over a source file, with gfx942's macros and AMD's headers."""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from collector.builds.caching import cached_folder, key_of
+from collector.builds.front_end.headers import PRELUDE, header_folders
+from collector.toolchain import process
+from collector.toolchain.clang.discovery import find_clang, user_cache
+from collector.toolchain.process import Finished
+
+ARCH = "gfx942"
+TIMEOUT_S = 600
+Side = Literal["host", "device"]
+
+_WAVE_MACROS = ("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
+# Flags that change what the standard library's and HIP's headers say.
+_REACH_SYSTEM_HEADERS = ("-std=", "-D_", "-DHIP_", "-DNDEBUG", "-f", "-O")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file, and how to read it. Its name and flags are relative to `folder`.
+
+    CUDA source is read as if hipify had been through it. At 32 lanes it has CUDA's meanings, and
+    nvcc's macros unless `has_amd_macros`. `replaced` is read in place of the files that it names.
+    """
+
+    folder: Path
+    file: str
+    flags: tuple[str, ...] = ()
+    is_cuda: bool = False
+    wavefront: int = 64
+    has_amd_macros: bool = False
+    replaced: Mapping[str, bytes] = field(default_factory=dict)
+
+
+class FrontEnd:
+    def __init__(self) -> None:
+        self.clang, self.cache = find_clang(), user_cache()
+        self.header_folders = header_folders(self.clang, self.cache)
+
+    def run(self, unit: Unit, side: Side, words: Sequence[str | Path]) -> Finished:
+        """`words` say what to make, as `-fsyntax-only` or `-O3 -S -o FILE` do."""
+        named = [str(word) for word in (*unit.flags, *words)]
+        # clang refuses a precompiled header that was built with other settings.
+        shared = [word for word in named if _reaches_system_headers(word)]
+        base = self._base(side, unit.wavefront)
+        argv = [*base, "-Xclang", "-include-pch", "-Xclang", self._precompiled([*base, *shared])]
+        argv += [f"-DKE_WAVEFRONT={unit.wavefront}", *_dialect(unit)]
+        # These come first, in case a flag names a real CUDA toolkit's folder.
+        argv += [f"-I{folder}" for folder in self.header_folders]
+        argv += ["-include", PRELUDE, *named]
+        with tempfile.TemporaryDirectory() as work:
+            return self.run_tool([*argv, *_overlay(unit, Path(work)), unit.file], unit.folder)
+
+    def run_tool(self, argv: Sequence[str | Path], folder: Path) -> Finished:
+        env = {**os.environ, "LC_ALL": "C"}
+        return process.run(argv, cwd=folder, env=env, timeout=TIMEOUT_S, keeps_all=True)
+
+    def is_users(self, file: str) -> bool:
+        """Whether a file that the compiler named is the user's, and not a system header."""
+        theirs = (*self.header_folders, *self._system_folders)
+        return not any(Path(os.path.normpath(file)).is_relative_to(folder) for folder in theirs)
+
+    @property
+    def _system_folders(self) -> tuple[Path, ...]:
+        own = self.clang.path.resolve().parents[1]
+        return self.cache, self.clang.hip_headers, own, Path("/usr/include"), Path("/usr/lib")
+
+    def _base(self, side: Side, wavefront: int) -> list[str | Path]:
+        words = ["-x", "hip", f"--offload-arch={ARCH}", f"--cuda-{side}-only", "-nogpulib"]
+        words += ["-std=gnu++17", "-DHIP_DISABLE_WARP_SYNC_BUILTINS", "-Qunused-arguments"]
+        if wavefront != 64:
+            words += [f"-U{name}" for name in (*_WAVE_MACROS, f"__{ARCH}__", "__GFX9__")]
+            words += [f"-D{name}={wavefront}" for name in _WAVE_MACROS]
+        return [self.clang.path, *self.clang.flags, *self.clang.hip_flags, *words]
+
+    def _precompiled(self, argv: Sequence[str | Path]) -> Path:
+        """HIP's runtime header, which takes ten times as long to read as a small program."""
+        header = self.clang.hip_headers / "hip" / "hip_runtime.h"
+
+        def precompile(folder: Path) -> None:
+            words = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-o", "hip.pch"]
+            self.run_tool([*argv, *words, "-include", header, os.devnull], folder).require(
+                f"clang, reading {header},", "Check the flags, or run `collect setup`."
+            )
+
+        # clang refuses it too once a header's time has changed, as after an upgrade.
+        times = [path.stat().st_mtime_ns for path in (header, self.clang.path)]
+        key = key_of(self.clang, [str(word) for word in argv], times)
+        return cached_folder(self.cache, f"precompiled-{key}", precompile) / "hip.pch"
+
+
+def _reaches_system_headers(flag: str) -> bool:
+    is_an_action = flag.startswith(
+        ("-fsyntax", "-fdiagnostics", "-ferror", "-fno-caret", "-fdebug")
+    )
+    return flag.startswith(_REACH_SYSTEM_HEADERS) and not is_an_action
+
+
+def _dialect(unit: Unit) -> list[str]:
+    if not unit.is_cuda:
+        return []
+    if unit.wavefront == 64:
+        return ["-DKE_CUDA_SOURCE"]
+    macros = [] if unit.has_amd_macros else ["-DKE_NVCC_MACROS"]
+    return ["-DKE_CUDA_SOURCE", "-DKE_CUDA_MEANINGS", *macros]
+
+
+def _overlay(unit: Unit, work: Path) -> list[str]:
+    if not unit.replaced:
+        return []
+    roots = []
+    for number, (name, text) in enumerate(unit.replaced.items()):
+        (work / str(number)).write_bytes(text)
+        path = os.path.normpath(unit.folder.resolve() / name)
+        roots.append({"type": "file", "name": path, "external-contents": str(work / str(number))})
+    listing = {"version": 0, "use-external-names": False, "roots": roots}
+    (work / "overlay.json").write_text(json.dumps(listing))
+    return ["-ivfsoverlay", str(work / "overlay.json")]
