@@ -6,9 +6,10 @@ export NO_MKDOCS_2_WARNING := 1
 # The tests start hundreds of processes, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run site serve install test test-slow lint bench mutants accuracy fuzz docs
+.PHONY: run site serve install toolchain test test-slow lint bench mutants accuracy fuzz docs
 
 run: install ## Collect (on a GPU if there is one, else in the simulator), then build the site
+	$(BIN)/collect setup
 	$(BIN)/collect run
 	$(MAKE) site
 
@@ -18,10 +19,10 @@ site: install
 serve: install
 	$(BIN)/mkdocs serve
 
-test: install
+test: toolchain
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow"
 
-test-slow: install ## Compiled kernels, browsers, packaging, random kills, Slurm, and sweeps of other people's profiles
+test-slow: toolchain ## Compiled kernels, browsers, packaging, random kills, Slurm, and sweeps of other people's profiles
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m slow
 
 lint: install
@@ -30,14 +31,14 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
+bench: toolchain
 	$(BIN)/pip install --quiet --constraint constraints.txt asv
 	$(BIN)/python -m tests.perf.bench
 
-mutants: install
+mutants: toolchain
 	$(BIN)/python -m tests.perf.mutants
 
-accuracy: install ## UNSEEN and IN_SAMPLE name folders of your own benchmarks with published times
+accuracy: toolchain ## UNSEEN and IN_SAMPLE name folders of your own benchmarks with published times
 	$(BIN)/python -m tests.perf.accuracy --write $(if $(UNSEEN),--unseen "$(UNSEEN)") $(if $(IN_SAMPLE),--in-sample "$(IN_SAMPLE)")
 
 fuzz: install
@@ -47,6 +48,11 @@ fuzz: install
 
 docs: install ## Rewrite the manual's generated pages
 	$(BIN)/python -m tests.manual.generated_pages
+
+# Naming the folder gives the tests the pinned HIP, even where ROCm is installed.
+toolchain: export KERNEL_EVIDENCE_TOOLCHAIN ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernel-evidence/toolchain
+toolchain: install
+	$(BIN)/collect setup
 
 install: $(VENV)/.installed
 

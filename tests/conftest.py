@@ -3,8 +3,10 @@ import os
 import pytest
 
 from collector.runs.backends.profiled import ProfiledBackend
+from collector.toolchain import rocm_roots
+from collector.toolchain.clang import discovery
 from collector.toolchain.cuda import smi
-from collector.toolchain.rocm import discovery, gpus
+from collector.toolchain.rocm import gpus
 from tests.standins.installation import Rocm
 from tests.support import tools
 from tests.support.driving import collect
@@ -35,7 +37,8 @@ def pytest_runtest_setup(item):
         if not tools.find(name):
             # In CI a skip would hide a broken install.
             stop = pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip
-            stop(f"{name} is not installed; .ci/install-tools installs it")
+            installer = "make test" if name == "clang" else ".ci/install-tools"
+            stop(f"{name} is not installed; {installer} installs it")
 
 
 def _no_gpu(folder):
@@ -57,8 +60,9 @@ def _away_from_this_machine(tmp_path_factory, shared_cache):
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("NO_MKDOCS_2_WARNING", "1")
         patch.setenv("XDG_CACHE_HOME", str(shared_cache))
+        patch.setenv(discovery.VARIABLE, str(tools.TOOLCHAIN))
         patch.setenv("no_proxy", "127.0.0.1")
-        patch.setattr(discovery, "USUAL_PARENT", empty)
+        patch.setattr(rocm_roots, "USUAL_PARENT", empty)
         patch.setattr(gpus, "PCI_DEVICES", empty)
         patch.setattr(smi, "PCI_DEVICES", empty)
         patch.setenv("NVIDIA_SMI_PATH", str(_no_gpu(empty)))

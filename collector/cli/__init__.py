@@ -14,6 +14,7 @@ from collector.model.version import __version__
 INTERRUPTED = 130
 _JOBS = {
     "Set up": {
+        "setup": "Install the compiler that reads GPU code, if it is missing.",
         "init": "Make this folder a project that `mkdocs build` builds.",
         "new": "Start a benchmark in kernels/.",
         "list": "List the benchmarks that can be named.",

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from collector.toolchain.clang import discovery
 from tests.perf import peers
 from tests.perf.costs import BIN, Command, costs, for_scale, missed, ratio, report
 from tests.perf.made_up_traces import NVIDIA_WRITERS, write_pytorch_trace, write_rocprof_trace
@@ -36,6 +37,7 @@ def afresh(argv, folder, is_first=True):
     """Emptying the last site is no part of building one. A first build has no cache."""
 
     def ready():
+        os.environ[discovery.VARIABLE] = str(discovery.toolchain_folder())
         os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
         subprocess.run(["rm", "-rf", folder / "site", folder / "html"], check=True)
         if is_first:

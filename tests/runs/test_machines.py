@@ -2,6 +2,7 @@
 
 import pytest
 
+from collector.toolchain import rocm_roots
 from collector.toolchain.rocm import discovery, gpus
 from tests.support.benchmarks import command_benchmark, kernel_benchmark
 from tests.support.driving import codes, collect, collect_json, entry, manifests, run_folders
@@ -89,7 +90,7 @@ def test_rocm_available_forces_the_back_end(project, rocm, monkeypatch):
 
 
 def test_tools_are_found_by_variable_then_in_the_newest_root(tmp_path, monkeypatch):
-    monkeypatch.setattr(discovery, "USUAL_PARENT", tmp_path)
+    monkeypatch.setattr(rocm_roots, "USUAL_PARENT", tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
     for root in ("rocm-6.4.1", "rocm/core-7.14", "rocm/core-10.0", "mine"):
         tool = tmp_path / root / "bin" / "rocprofv3"

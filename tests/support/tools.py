@@ -1,21 +1,37 @@
 """Finds what some tests need from outside: system tools, and other people's profiles."""
 
+import functools
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from collector.toolchain.clang import discovery
+
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
 PROGRAMS = ROOT / "tests/programs"
 SHARED = ROOT.parent / "shared"
 CORPUS = Path(os.environ.get("KERNEL_EVIDENCE_CORPUS", SHARED / "corpus"))
+# Taken before the tests get a cache folder of their own.
+TOOLCHAIN = discovery.toolchain_folder()
 # Taken before any test puts a stand-in on it.
 _PATH = os.pathsep.join([str(TOOLS / "bin"), os.environ["PATH"], "/usr/sbin"])
 
 
+@functools.cache
+def _clang():
+    try:
+        return discovery.pinned_clang(TOOLCHAIN).path
+    except discovery.NoToolchainError:
+        return None
+
+
 def find(name):
+    """The name "clang" stands for the whole toolchain that `collect setup` installs."""
+    if name == "clang":
+        return _clang()
     if name == "axe-core":
         script = TOOLS / "node_modules" / "axe-core" / "axe.min.js"
         return script if script.is_file() else None

@@ -70,8 +70,7 @@ class FrontEnd:
 
     @property
     def _system_folders(self) -> tuple[Path, ...]:
-        own = self.clang.path.resolve().parents[1]
-        return self.cache, self.clang.hip_headers, own, Path("/usr/include"), Path("/usr/lib")
+        return self.cache, self.clang.hip_headers, *self.clang.system_headers
 
     def _base(self, side: Side, wavefront: int) -> list[str | Path]:
         words = ["-x", "hip", f"--offload-arch={ARCH}", f"--cuda-{side}-only", "-nogpulib"]

@@ -18,6 +18,8 @@ class Clang:
     flags: tuple[str, ...] = ()
     hip_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
+    # Where it finds its own headers and the C and C++ libraries'.
+    system_headers: tuple[Path, ...] = ()
 
     def tool(self, name: str) -> Path:
         """One of LLVM's programs, such as opt, of the same release."""
@@ -26,3 +28,7 @@ class Clang:
     @property
     def hip_release(self) -> str:
         return "{}.{}".format(*self.hip_version)
+
+    @property
+    def description(self) -> str:
+        return f"clang {self.version} ({self.path}) with HIP {self.hip_release}"

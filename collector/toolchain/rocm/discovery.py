@@ -1,27 +1,15 @@
 """Finds ROCm's tools: by their variable, then under ROCM_PATH, on PATH and in the usual roots."""
 
 import os
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from collector.model.errors import ToolError
 from collector.toolchain.process import tool_named_by
+from collector.toolchain.rocm_roots import rocm_roots
 
-USUAL_PARENT = Path("/opt")
 _VARIABLES = ("ROCPROF_PATH", "HIPCC_PATH", "HIPIFY_PATH")
-
-
-def rocm_roots() -> tuple[list[Path], list[Path]]:
-    """The roots that the user chose, and the usual ones, newest first."""
-    chosen = [Path(os.environ["ROCM_PATH"])] if os.environ.get("ROCM_PATH") else []
-    usual = [USUAL_PARENT / "rocm", *_newest_first(USUAL_PARENT, "rocm-*")]
-
-    def with_cores(roots: list[Path]) -> list[Path]:
-        return [path for root in roots for path in (root, *_newest_first(root, "core-*"))]
-
-    return with_cores(chosen), with_cores(usual)
 
 
 def find_tool(names: Sequence[str], variable: str | None = None) -> Path | None:
@@ -60,10 +48,3 @@ def rocm_version(tool: Path) -> str | None:
         if file.is_file():
             return file.read_text(errors="replace").strip()[:40] or None
     return None
-
-
-def _newest_first(parent: Path, pattern: str) -> list[Path]:
-    def version(path: Path) -> list[int]:
-        return [int(part) for part in re.findall(r"\d+", path.name)]
-
-    return sorted(parent.glob(pattern), key=version, reverse=True)
