@@ -1,7 +1,7 @@
 // The fixed part of every host program that kernel-evidence writes.
 // Sizes arrive as key=value arguments, so one binary is both verified and timed.
 #pragma once
-#if defined(__NVCC__) && !defined(KE_CPU_EXECUTOR)
+#if defined(__NVCC__) && !defined(KE_WAVEFRONT)
 // The CUDA original uses this header too, so the HIP names below are mapped to CUDA's.
 #include <cuda_runtime.h>
 #define hipError_t cudaError_t

@@ -1,24 +1,112 @@
-"""The headers that stand between CUDA source and AMD's own."""
+"""The headers that stand between the user's source and AMD's own.
+
+Some are in `include/`. The rest are written here, from what the HIP in use declares.
+"""
 
 import functools
-import hashlib
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from collector.builds.caching import cached_folder
+from collector.builds.caching import cached_folder, key_of
+from collector.builds.front_end import cuda_names
 from collector.toolchain.clang.installation import Clang
 
 INCLUDE = Path(__file__).with_name("include")
 PRELUDE = INCLUDE / "ke_prelude.h"
+_FOR_CUDA = "for_cuda"
+
+# Each of CUDA's headers, and what it includes besides cuda_runtime.h.
+_CUDA_HEADERS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("cuda.h", "cuda_runtime_api.h", "cuda_profiler_api.h"), ()),
+    **dict.fromkeys(("cuda_device_runtime_api.h", "device_launch_parameters.h"), ()),
+    **dict.fromkeys(("device_functions.h", "device_atomic_functions.h", "device_types.h"), ()),
+    **dict.fromkeys(("vector_types.h", "vector_functions.h", "math_functions.h"), ()),
+    **dict.fromkeys(("driver_types.h", "driver_functions.h", "builtin_types.h"), ()),
+    **dict.fromkeys(("library_types.h", "host_defines.h", "channel_descriptor.h"), ()),
+    **dict.fromkeys(("texture_types.h", "cuda_texture_types.h", "surface_types.h"), ()),
+    "cuda_fp16.h": ("ke_fp16.h",),
+    "cuda_bf16.h": ("ke_bf16.h",),
+    "cuda_fp8.h": ("ke_fp8.h",),
+    "cuComplex.h": ("hip/hip_complex.h",),
+    "math_constants.h": ("hip/hip_math_constants.h", "ke_constant_names.h"),
+    "cooperative_groups.h": ("hip/hip_cooperative_groups.h",),
+}
+_HIPCC_MACROS = (
+    *("__HIP__", "__HIPCC__", "__HIP_PLATFORM_AMD__", "__HIP_DEVICE_COMPILE__"),
+    *("__HIP_CLANG_ONLY__", "__AMD__", "__AMDGPU__", "__AMDGCN__", "__AMDGCN_CUMODE__"),
+    *("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"),
+    *("HIP_VERSION", "HIP_VERSION_MAJOR", "HIP_VERSION_MINOR", "HIP_VERSION_PATCH"),
+)
+# CUDA 12.4, compiling for an A100.
+_NVCC_MACROS = {
+    "__NVCC__": "1",
+    "__CUDACC_VER_MAJOR__": "12",
+    "__CUDACC_VER_MINOR__": "4",
+    "__CUDACC_VER_BUILD__": "131",
+    "__CUDA_ARCH_LIST__": "800",
+    "CUDA_VERSION": "12040",
+    "CUDART_VERSION": "12040",
+}
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+# These describe the API to profilers, and no program sees their names.
+_FOR_PROFILERS = ("hip_prof_str.h", "hip_runtime_prof.h")
 
 
 @functools.cache
-def header_folders(clang: Clang, cache: Path) -> tuple[Path, ...]:
-    """The folders to search before any other. Their names change whenever their content does."""
-    files = [Path(__file__), *sorted(path for path in INCLUDE.rglob("*") if path.is_file())]
-    content = repr(clang).encode() + b"".join(path.read_bytes() for path in files)
-    key = f"headers-{hashlib.sha256(content).hexdigest()[:24]}"
-    return cached_folder(cache, key, _write), INCLUDE
+def header_folders(clang: Clang, cache: Path, is_cuda: bool = True) -> tuple[Path, ...]:
+    """The folders to search before any other. Only CUDA source finds CUDA's headers in them.
+
+    The first one's name changes whenever the content of any does.
+    """
+    files = [Path(__file__), Path(cuda_names.__file__), *sorted(INCLUDE.rglob("*"))]
+    key = key_of(clang, [path.read_bytes() for path in files if path.is_file()])
+    written = cached_folder(cache, f"headers-{key}", functools.partial(_write, clang))
+    return written, INCLUDE, *((written / _FOR_CUDA, INCLUDE / _FOR_CUDA) if is_cuda else ())
 
 
-def _write(folder: Path) -> None:
-    (folder / "cuda_runtime.h").touch()
+def _write(clang: Clang, folder: Path) -> None:
+    files = {f"{_FOR_CUDA}/{name}": lines for name, lines in _for_cuda(clang).items()}
+    for name, lines in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("".join(f"{line}\n" for line in lines))
+
+
+def _for_cuda(clang: Clang) -> dict[str, list[str]]:
+    hip = clang.hip_headers / "hip"
+    declared = _names_in(path for path in hip.rglob("*.h") if path.name not in _FOR_PROFILERS)
+    constants = _names_in([hip / "amd_detail" / "amd_hip_math_constants.h"])
+    return {
+        **{name: _as_hipcc_reads(included) for name, included in _CUDA_HEADERS.items()},
+        "ke_cuda_names.h": _defining(cuda_names.runtime_names(declared)),
+        "ke_fp8_names.h": _defining(cuda_names.fp8_names(declared)),
+        "ke_constant_names.h": _defining(cuda_names.constant_names(constants)),
+        "ke_as_nvcc.h": [
+            *("#ifdef __HIP_DEVICE_COMPILE__", "#define __CUDA_ARCH__ 800", "#endif"),
+            *(f'#pragma push_macro("{name}")\n#undef {name}' for name in _HIPCC_MACROS),
+            *_defining(_NVCC_MACROS),
+        ],
+        "ke_as_hipcc.h": [
+            *(f"#undef {name}" for name in ("__CUDA_ARCH__", *_NVCC_MACROS)),
+            *(f'#pragma pop_macro("{name}")' for name in _HIPCC_MACROS),
+        ],
+    }
+
+
+def _as_hipcc_reads(headers: tuple[str, ...]) -> list[str]:
+    """AMD's headers need hipcc's macros, even where the user's code is to see nvcc's."""
+    lines = ["#pragma once", "#include <cuda_runtime.h>"]
+    if headers:
+        lines += ["#ifdef KE_NVCC_MACROS", "#include <ke_as_hipcc.h>", "#endif"]
+        lines += [f"#include <{header}>" for header in headers]
+        lines += ["#ifdef KE_NVCC_MACROS", "#include <ke_as_nvcc.h>", "#endif"]
+    return lines
+
+
+def _defining(macros: Mapping[str, str]) -> list[str]:
+    return [f"#define {name} {value}" for name, value in macros.items()]
+
+
+def _names_in(headers: Iterable[Path]) -> set[str]:
+    code = (_COMMENT.sub(" ", path.read_text(errors="replace")) for path in headers)
+    return {name for text in code for name in re.findall(r"\w+", text)}
