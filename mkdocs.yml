@@ -48,6 +48,7 @@ nav:
           - trust.md
       - Reference:
           - commands.md
+          - toolchain.md
           - benchmarks.md
           - verification.md
           - methods.md

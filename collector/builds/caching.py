@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from collector.builds import pruning
+
 _locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -18,6 +20,7 @@ def key_of(*parts: object) -> str:
 def cached_folder(cache: Path, key: str, fill: Callable[[Path], None]) -> Path:
     """The folder for `key`. `fill` makes it under a temporary name, so it is never partial."""
     folder = cache / key
+    pruning.note_use(folder)
     with _locks[folder]:
         if not folder.is_dir():
             with tempfile.TemporaryDirectory(dir=cache) as holder:

@@ -84,6 +84,8 @@ class LazyGroup(click.Group):
             is_run = ctx.invoked_subcommand == "run"
             resume = " `collect run --resume` does the rest." if is_run else ""
             remedy = f"Finished runs are kept; logs are in .collect/logs.{resume}"
+            if ctx.invoked_subcommand == "setup":
+                remedy = "Finished parts are kept. `collect setup` installs the rest."
             click.echo(f"\nInterrupted. {remedy}", err=True)
             if as_json:
                 json_output.hold_error("Interrupted.", remedy, INTERRUPTED)

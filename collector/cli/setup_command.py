@@ -7,7 +7,7 @@ from rich.console import Console
 from collector.cli import terminal
 from collector.toolchain.clang.discovery import toolchain_folder
 from collector.toolchain.clang.installing import set_up
-from collector.toolchain.clang.pins import Part
+from collector.toolchain.clang.pins import ToolchainPart
 
 
 class _Downloads:
@@ -30,9 +30,9 @@ class _Downloads:
         self.bar.reset(self._task)
         terminal.echo(text, err=True)
 
-    def downloaded(self, part: Part, size: int) -> None:
-        self.bar.start()
+    def downloaded(self, part: ToolchainPart, size: int) -> None:
         self.bar.update(self._task, total=part.size, completed=size)
+        self.bar.start()
 
 
 @click.command("setup")

@@ -47,15 +47,28 @@ jobs:
       - name: Fail on a wrong or slower run
         if: github.event_name == 'pull_request'
         run: collect audit --fail-on error --fail-if-slower 10
-      - name: Fail on a wrong kernel
-        if: github.event_name == 'pull_request'
+      - name: Look for kernels
+        id: kernels
         # With no benchmark in the project, `collect check` would check the bundled examples.
         run: |
           if compgen -G 'kernels/*/benchmark.toml'; then
-            collect check
+            echo "found=true" >> "$GITHUB_OUTPUT"
           else
+            echo "found=false" >> "$GITHUB_OUTPUT"
             echo "::notice::No kernel was checked, because kernels/ holds no benchmark."
           fi
+      - name: Keep the toolchain for this pull request's next check
+        if: github.event_name == 'pull_request' && steps.kernels.outputs.found == 'true'
+        uses: actions/cache@v6
+        with:
+          path: ~/.cache/kernel-evidence/toolchain
+          key: kernel-evidence-toolchain-${{ env.KERNEL_EVIDENCE_SOURCE }}
+      - name: Install clang and HIP's headers
+        if: github.event_name == 'pull_request' && steps.kernels.outputs.found == 'true'
+        run: collect setup
+      - name: Fail on a wrong kernel
+        if: github.event_name == 'pull_request' && steps.kernels.outputs.found == 'true'
+        run: collect check
       - name: Restore what the last build computed
         uses: actions/cache/restore@v6
         with:
@@ -70,7 +83,7 @@ jobs:
       - name: Keep it for the next build
         # A build trusts its cache. GitHub never gives the default branch one that a pull request
         # or another branch saved, unless a workflow runs their code on pull_request_target,
-        # workflow_run or issue_comment. If one of yours does, remove both cache steps.
+        # workflow_run or issue_comment. If one of yours does, remove the three cache steps.
         if: github.event_name != 'pull_request'
         uses: actions/cache/save@v6
         with:

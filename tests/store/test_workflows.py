@@ -98,6 +98,7 @@ def test_a_forks_first_pull_request_builds_and_checks_no_example(workflow):
     assert job.result == "success", job.log
     assert "No kernel was checked" in job.log
     assert "cache/save" not in job.uses
+    assert "Ready: clang" not in job.log
 
 
 def test_a_slower_run_fails_a_pull_request_and_is_published_once_merged(workflow, tmp_path):
@@ -125,7 +126,7 @@ def test_a_removed_run_fails_a_pull_request(workflow, top, tmp_path):
     assert "is gone" in job.log
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_a_wrong_kernel_fails_a_pull_request(workflow):
     collect("new", "mine")
@@ -136,6 +137,8 @@ def test_a_wrong_kernel_fails_a_pull_request(workflow):
     job = workflow(PAGES, {}).run("build")
     assert job.failed_step == "Fail on a wrong kernel"
     assert "mine/baseline: FAIL" in job.log
+    assert "Ready: clang" in job.log
+    assert "cache" in job.uses
 
 
 @pytest.mark.needs("jq")

@@ -81,7 +81,7 @@ class Workflow:
         elif action == "cache/save":
             assert any(path.iterdir())
         else:
-            assert action in ("setup-python", "cache/restore")
+            assert action in ("setup-python", "cache", "cache/restore")
 
     def _shell(self, step, folder, temp, job):
         outputs = temp / "outputs"

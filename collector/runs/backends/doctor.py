@@ -20,6 +20,7 @@ from collector.runs.measuring.counter_passes import is_complete
 from collector.runs.measuring.options import Progress, RunOptions
 from collector.store.project import Project
 from collector.toolchain import git
+from collector.toolchain.clang.discovery import find_clang
 from collector.toolchain.cuda.compiler import Nvcc
 from collector.toolchain.cuda.profiler import Nsys
 from collector.toolchain.cuda.smi import NvidiaSmi
@@ -58,6 +59,7 @@ def examine(
         vendor = _likely_vendor(settings)
     machine = _nvidia(settings, options) if vendor == "cuda" else _amd(settings, options)
     toolkit, builds_cuda = yield from machine
+    yield _clang()
     yield _disk(folder)
     yield _git(folder)
     if toolkit:
@@ -184,6 +186,14 @@ def _device(selection: Selection, settings: Settings) -> Iterator[Diagnosis]:
         yield Diagnosis("other users", "warning", f"{others} other processes use this GPU.", remedy)
     else:
         yield Diagnosis("other users", "ok", "amd-smi shows none; before ROCm 10 it may hide some.")
+
+
+def _clang() -> Diagnosis:
+    """Only a warning, since measuring uses the vendor's own compiler."""
+    try:
+        return Diagnosis("clang", "ok", f"Kernels are checked by {find_clang().description}.")
+    except ToolError as error:
+        return Diagnosis("clang", "warning", error.cause, error.remedy)
 
 
 def _disk(folder: Path) -> Diagnosis:

@@ -32,7 +32,7 @@ class NoToolchainError(ToolError):
 
 
 @dataclass(frozen=True)
-class Compiler:
+class ServingClang:
     """A clang++ that targets gfx942, and has LLVM's tools and a C++ library."""
 
     path: Path
@@ -110,7 +110,7 @@ def rocm_clang() -> Clang | None:
     return None
 
 
-def compiler_for_pinned_hip(folder: Path) -> Compiler | None:
+def compiler_for_pinned_hip(folder: Path) -> ServingClang | None:
     """The pinned clang comes first: it is installed only if the system's would not do."""
     if (folder / pins.CLANG.folder).is_dir():
         path, flags, link_flags = pinned_command(folder)
@@ -145,7 +145,7 @@ def _system_clangs() -> list[Path]:
 
 def _serving(
     path: Path, oldest: int, flags: tuple[str, ...] = (), link_flags: tuple[str, ...] = _LINK_FLAGS
-) -> Compiler | None:
+) -> ServingClang | None:
     real = path.resolve()
     # A wrapper such as ccache lies beside some other release's tools.
     if not real.name.startswith("clang"):
@@ -158,7 +158,7 @@ def _serving(
     if not version or not listing or int(version[2]) < oldest:
         return None
     folders = tuple(Path(os.path.normpath(line.strip())) for line in listing[1].splitlines())
-    return Compiler(path, version[1], folders, flags, link_flags)
+    return ServingClang(path, version[1], folders, flags, link_flags)
 
 
 @functools.cache
@@ -179,7 +179,7 @@ def _adds_headers(variable: str) -> bool:
     return variable == "CPATH" or variable.endswith("_INCLUDE_PATH")
 
 
-def _with_hip(compiler: Compiler, root: Path) -> Clang:
+def _with_hip(compiler: ServingClang, root: Path) -> Clang:
     version, libraries = _hip_version(root), _device_libraries(root)
     if not version or not libraries:
         raise NoToolchainError(f"{root} is incomplete.", "Delete it, and run `collect setup`.")

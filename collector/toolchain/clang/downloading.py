@@ -15,7 +15,7 @@ from collector.model.errors import ToolError
 from collector.toolchain import process
 from collector.toolchain.clang import pins
 from collector.toolchain.clang.discovery import VARIABLE
-from collector.toolchain.clang.pins import Download, Part
+from collector.toolchain.clang.pins import Download, ToolchainPart
 
 _TIMEOUT_S = 3 * 3600
 _OFFLINE = (
@@ -23,10 +23,10 @@ _OFFLINE = (
     f"on another machine, copy the folder that it names, and set {VARIABLE} to the copy."
 )
 # Given the bytes that have arrived so far.
-Report = Callable[[int], None]
+OnBytes = Callable[[int], None]
 
 
-def unpack(part: Part, work: Path, report: Report) -> Path:
+def unpack(part: ToolchainPart, work: Path, report: OnBytes) -> Path:
     """The part's folder, made inside `work`."""
     folder = work / part.folder
     done = 0
@@ -42,7 +42,7 @@ def unpack(part: Part, work: Path, report: Report) -> Path:
 
 
 class _ReportingFile:
-    def __init__(self, file: BinaryIO, report: Report) -> None:
+    def __init__(self, file: BinaryIO, report: OnBytes) -> None:
         self._file, self._report = file, report
 
     def write(self, data: bytes) -> None:
@@ -50,7 +50,7 @@ class _ReportingFile:
         self._report(self._file.tell())
 
 
-def _unpack_package(package: Download, work: Path, folder: Path, report: Report) -> None:
+def _unpack_package(package: Download, work: Path, folder: Path, report: OnBytes) -> None:
     """conda-forge's programs find their libraries by relative paths, so unpacking is enough."""
     from rattler import Channel, ChannelConfig, Client
     from rattler.package_streaming import download_to_writer, extract
@@ -93,7 +93,7 @@ def _merge(source: Path, target: Path) -> None:
             entry.replace(target / entry.name)
 
 
-def _unpack_headers(wheel: Download, work: Path, folder: Path, report: Report) -> None:
+def _unpack_headers(wheel: Download, work: Path, folder: Path, report: OnBytes) -> None:
     """pip downloads it, so that the user's index, proxy and certificates apply."""
     arriving = work / "pip"
     arriving.mkdir()

@@ -13,19 +13,19 @@ from collector.toolchain import process
 from collector.toolchain.clang import discovery, downloading, pins
 from collector.toolchain.clang.discovery import VARIABLE
 from collector.toolchain.clang.installation import Clang
-from collector.toolchain.clang.pins import Part
+from collector.toolchain.clang.pins import ToolchainPart
 from collector.toolchain.clang.proof import prove
 
 _ELSEWHERE = f"set {VARIABLE} to another folder"
 
 
-class Progress(Protocol):
+class SetupProgress(Protocol):
     def step(self, text: str) -> None: ...
 
-    def downloaded(self, part: Part, size: int) -> None: ...
+    def downloaded(self, part: ToolchainPart, size: int) -> None: ...
 
 
-def set_up(progress: Progress, installs_all: bool = False) -> Clang:
+def set_up(progress: SetupProgress, installs_all: bool = False) -> Clang:
     """Adds one part after another until the proof passes."""
     if platform.system() != "Linux":
         raise ToolError(
@@ -49,7 +49,7 @@ def set_up(progress: Progress, installs_all: bool = False) -> Clang:
                 pass
             except ToolError as error:
                 progress.step(error.cause)
-        _install(part, folder, progress)
+        install(part, folder, progress)
     return _proven(folder)
 
 
@@ -66,7 +66,7 @@ def _proven(folder: Path) -> Clang:
     return clang
 
 
-def _require_platform(part: Part) -> None:
+def _require_platform(part: ToolchainPart) -> None:
     if part is not pins.HIP and platform.machine() != "x86_64":
         raise ToolError(
             f"The pinned clang is for x86-64, and this machine is {platform.machine()}.",
@@ -75,7 +75,7 @@ def _require_platform(part: Part) -> None:
         )
 
 
-def _install(part: Part, folder: Path, progress: Progress) -> None:
+def install(part: ToolchainPart, folder: Path, progress: SetupProgress) -> None:
     """The part is made under another name and then renamed, so it is never partial."""
     _require_platform(part)
     with _alone_in(folder, progress):
@@ -99,7 +99,7 @@ def _install(part: Part, folder: Path, progress: Progress) -> None:
 
 
 @contextlib.contextmanager
-def _alone_in(folder: Path, progress: Progress) -> Iterator[None]:
+def _alone_in(folder: Path, progress: SetupProgress) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = (folder / ".lock").open("a")
@@ -113,4 +113,9 @@ def _alone_in(folder: Path, progress: Progress) -> Iterator[None]:
         except BlockingIOError:
             progress.step("Waiting for another `collect setup`")
             fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError as error:
+            raise ToolError(
+                f"Files in {folder} cannot be locked: {error.strerror}.",
+                f"Install on a local disk: {_ELSEWHERE}. That folder can then be copied here.",
+            ) from None
         yield

@@ -13,7 +13,7 @@ class Download:
 
 
 @dataclass(frozen=True)
-class Part:
+class ToolchainPart:
     """A part is installed whole or not at all. Give it a new `folder` when its files change."""
 
     title: str
@@ -28,7 +28,7 @@ class Part:
         return sum(file.size for file in (*self.packages, self.wheel) if file)
 
 
-HIP = Part(
+HIP = ToolchainPart(
     "HIP 6.2's headers and AMD's device libraries",
     "hip-6.2",
     350_000_000,
@@ -51,7 +51,7 @@ HEADERS_IN_WHEEL = "triton/backends/amd/include/"
 # A clang cannot read the bitcode of a later one, and this one wrote the device libraries.
 LLVM_RELEASE = 19
 
-CLANG = Part(
+CLANG = ToolchainPart(
     "clang 19",
     "clang-19.1.7",
     550_000_000,
@@ -129,7 +129,7 @@ CLANG = Part(
     ),
 )
 
-CXX_LIBRARY = Part(
+CXX_LIBRARY = ToolchainPart(
     "the C and C++ libraries",
     "libstdc++-13.4",
     400_000_000,
