@@ -11,7 +11,7 @@ from typing import Literal
 from collector.benchmarks.includes import with_includes
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.builds.compiling import build_for_gpu, in_parallel
-from collector.builds.cpp.libraries import is_library_header
+from collector.builds.front_end.libraries import is_library_header
 from collector.builds.sources import gather, write_files
 from collector.checks.judge import Checked, Judgement, Observation, judge
 from collector.checks.program_entries import HOST_CODE

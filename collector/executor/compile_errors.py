@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from collector.builds.compiling import host_program_hint
-from collector.builds.cpp.libraries import is_library_header, is_library_name
+from collector.builds.front_end.libraries import is_library_header, is_library_name
 from collector.executor.diagnostics import Diagnostic, Place
 from collector.toolchain.process import Finished
 

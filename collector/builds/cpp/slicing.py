@@ -15,8 +15,12 @@ from collector.builds.cpp.declarations import (
     declarations_in,
     macros_in,
 )
-from collector.builds.cpp.libraries import header_in_place_of, is_library_name, is_unused_library
 from collector.builds.cpp.tokens import Token, closing, edited, line_of, names_in, tokens_of
+from collector.builds.front_end.libraries import (
+    header_in_place_of,
+    is_library_name,
+    is_unused_library,
+)
 
 _USABLE_ON_THE_DEVICE = DEVICE_MARKS | {"constexpr", "consteval"}
 _DEFINES_SOMETHING = _USABLE_ON_THE_DEVICE | {

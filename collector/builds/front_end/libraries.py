@@ -47,6 +47,12 @@ def is_library_name(name: str) -> bool:
     return any(re.fullmatch(pattern, name) for pattern in _LIBRARIES.values())
 
 
+def names_from(header: str, names: Collection[str]) -> list[str]:
+    """Those of the names that are the library's, if the header is a library's."""
+    marks = [mark for pattern, mark in _LIBRARIES.items() if re.fullmatch(pattern, header)]
+    return [name for name in names if marks and re.fullmatch(marks[0], name)]
+
+
 def is_unused_library(header: str, names: Collection[str]) -> bool:
     marks = [mark for pattern, mark in _LIBRARIES.items() if re.fullmatch(pattern, header)]
     return bool(marks) and not any(re.fullmatch(marks[0], name) for name in names)
