@@ -16,7 +16,7 @@ constexpr size_t mi300x_bytes = size_t(192) << 30, pitch_alignment = 256;
 struct Pools {
   ihipMemPoolHandle_t standard;
   hipMemPool_t current = &standard;
-  std::vector<Region*> buffers;
+  std::vector<Region*> buffers, graphs_buffers;
 };
 
 hipError_t allocate_for(void** pointer, size_t bytes, Memory memory, const Place& place) {
@@ -41,9 +41,10 @@ Region* region_to_free(void* pointer, const Place& place) {
   return region;
 }
 
-void release_now(Region& region, const Place& place) {
-  note_host_waited_for_all();
-  forget_uses(region);
+bool is_a_graphs(Region& region) { return holds(the<Pools>().graphs_buffers, &region); }
+
+void give_up(Region& region, const Place& place) {
+  if (is_a_graphs(region)) return;
   drop(the<Pools>().buffers, &region);
   release(region, place);
 }
@@ -53,7 +54,8 @@ hipError_t free_now(void* pointer, const Place& place) {
   if (!pointer) return hipSuccess;
   Region* region = region_to_free(pointer, place);
   if (!region) return failure(hipErrorInvalidValue);
-  release_now(*region, place);
+  note_host_waited_for_all();
+  give_up(*region, place);
   return hipSuccess;
 }
 
@@ -67,6 +69,10 @@ hipMemoryType type_of(const Region& region) {
 Region* ke_cpu::live_region(const void* address) {
   Region* region = find_region(address);
   return region && !region->is_freed ? region : nullptr;
+}
+
+void ke_cpu::keep_for_a_graph(Region& region) {
+  if (!is_a_graphs(region)) the<Pools>().graphs_buffers.push_back(&region);
 }
 
 hipError_t hipMalloc(void** pointer, size_t bytes) {
@@ -135,7 +141,8 @@ hipError_t hipHostUnregister(void* pointer) {
   if (!pointer) return failure(hipErrorInvalidValue);
   Region* region = live_region(pointer);
   if (!region || region->memory != Memory::registered) return failure(hipErrorHostMemoryNotRegistered);
-  release_now(*region, caller());
+  note_host_waited_for_all();
+  give_up(*region, caller());
   return hipSuccess;
 }
 
@@ -155,9 +162,10 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
   Work work = {hipGraphNodeTypeMemFree, caller()};
   work.buffer = region_to_free(pointer, work.place);
   if (!work.buffer) return failure(hipErrorInvalidValue);
-  if (!holds(the<Pools>().buffers, work.buffer)) return free_now(pointer, work.place);
-  drop(the<Pools>().buffers, work.buffer);
-  return issue(work, stream);
+  if (!holds(the<Pools>().buffers, work.buffer) && !is_a_graphs(*work.buffer)) return free_now(pointer, work.place);
+  if (const hipError_t error = issue(work, stream)) return error;
+  give_up(*work.buffer, work.place);
+  return hipSuccess;
 }
 
 hipError_t hipMallocFromPoolAsync(void** pointer, size_t bytes, hipMemPool_t pool, hipStream_t stream) {

@@ -62,7 +62,9 @@ size_t most_shared_bytes();
 // For a call that CUDA takes and every HIP refuses.
 hipError_t refused_by_hip(hipError_t error);
 
-// allocation.cpp. Null for pageable memory, and for what was freed.
-Region* live_region(const void* address);
+// allocation.cpp
+Region* live_region(const void* address);  // null for pageable memory, and for what was freed
+// A graph allocates at the same address in each launch, so its buffers are never released.
+void keep_for_a_graph(Region& region);
 
 }  // namespace ke_cpu

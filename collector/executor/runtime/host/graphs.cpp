@@ -52,9 +52,15 @@ hipGraphExecUpdateResult compare_shapes(const ihipGraph& old, const ihipGraph& f
 
 }  // namespace
 
+void ke_cpu::set_work(hipGraphNode& node, const Work& work) {
+  node.work = work;
+  if (work.child) node.work.child = clone(*work.child);
+  if (work.buffer) keep_for_a_graph(*work.buffer);
+}
+
 hipGraphNode_t ke_cpu::add_node(ihipGraph& graph, const Work& work, const Nodes& dependencies) {
-  const hipGraphNode_t node = new hipGraphNode{work, &graph, dependencies};
-  if (work.child) node->work.child = clone(*work.child);
+  const hipGraphNode_t node = new hipGraphNode{{}, &graph, dependencies};
+  set_work(*node, work);
   graph.nodes.push_back(node);
   return node;
 }
@@ -183,11 +189,7 @@ hipError_t hipGraphExecUpdate(hipGraphExec_t executable, hipGraph_t graph, hipGr
   *result = compare_shapes(*executable->graph, *graph);
   // Programs expect this one and instantiate anew, so it is not kept as the last error.
   if (*result != hipGraphExecUpdateSuccess) return hipErrorGraphExecUpdateFailure;
-  for (size_t i = 0; i < graph->nodes.size(); ++i) {
-    Work& work = executable->graph->nodes[i]->work;
-    work = graph->nodes[i]->work;
-    if (work.child) work.child = clone(*work.child);
-  }
+  for (size_t i = 0; i < graph->nodes.size(); ++i) set_work(*executable->graph->nodes[i], graph->nodes[i]->work);
   return hipSuccess;
 }
 

@@ -28,6 +28,5 @@ void end_work(Clock& clock);
 // The work that has begun allocates or frees the buffer, in its stream's order.
 void note_stream_allocates(const Region& region);
 void note_stream_frees(const Region& region);
-void forget_uses(const Region& region);
 
 }  // namespace ke_cpu

@@ -118,7 +118,6 @@ hipError_t ke_cpu::issue(const Work& work, hipStream_t handle) {
   if (!stream) return failure(hipErrorContextIsDestroyed);
   if (stream->capture) return capture_work(work, *stream);
   perform(work, catch_up(*stream));
-  if (work.kind == hipGraphNodeTypeMemFree) release(*work.buffer, work.place);
   return hipSuccess;
 }
 

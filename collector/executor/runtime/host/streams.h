@@ -68,6 +68,7 @@ hipError_t capture_wait(ihipStream_t& stream, const ihipEvent_t& event);
 hipError_t spoil_capture(const ihipStream_t& stream);
 
 // graphs.cpp
+void set_work(hipGraphNode& node, const Work& work);
 hipGraphNode_t add_node(ihipGraph& graph, const Work& work, const Nodes& dependencies);
 hipGraph_t clone(const ihipGraph& graph);
 void run_graph(const ihipGraph& graph, Clock& clock);
