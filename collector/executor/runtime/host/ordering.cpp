@@ -65,11 +65,13 @@ struct Visit {
 
 struct Order {
   Clock host, issued;
+  bool has_lost_track;
   std::vector<History*> histories;
   // The rest is of the running work.
   Step step;
   Clock before;
   Place place;
+  bool is_idle;
   std::vector<History*> used;
   std::vector<Visit*> visits;
   const History* unallocated;
@@ -172,10 +174,9 @@ Contact contact_with_rivals(const Visit& visit) {
   Contact contact = Contact::none;
   for (const Footprint* rival : visit.rivals)
     for (size_t word = 0; word < words_in_a_page; ++word) {
-      const Marks& own = visit.footprint->marks[word];
-      const Bits shared = own.atomic & rival->marks[word].atomic;
-      if (shared && !(own.changed | own.changed_atomically)) return Contact::polls;
-      if (shared) contact = Contact::shares_atomics;
+      const Marks &own = visit.footprint->marks[word], &other = rival->marks[word];
+      if (own.atomic & (other.atomic | other.written) && !own.changed_atomically) return Contact::polls;
+      if (own.atomic & other.atomic) contact = Contact::shares_atomics;
     }
   return contact;
 }
@@ -261,7 +262,7 @@ void note_host_waited_for_all() {
 void begin_work(Clock& clock, const char* what, bool is_launch, const Place& place) {
   // A trace runs only samples, and a run that keeps its own values closes pages that this reads.
   static const bool is_exempt = is_tracing || is_set("KE_KEEP_OWN");
-  if (!watches_order || is_exempt) return;
+  if (!watches_order || is_exempt || the<Order>().has_lost_track) return;
   Order& order = *(watched = &the<Order>());
   clock.join(order.host);
   order.before = clock;
@@ -273,6 +274,7 @@ void begin_work(Clock& clock, const char* what, bool is_launch, const Place& pla
   clock.ticks.resize(ticks.size());
   clock.ticks[chain] = ++ticks[chain];
   order.step = {chain, ticks[chain], what, is_launch ? now.launch + 1 : 0}, order.place = place;
+  order.is_idle = false;
 }
 
 void note_use(Region& region, const char* address, size_t bytes, Use use, const Site* site) {
@@ -296,6 +298,11 @@ void note_use(Region& region, const char* address, size_t bytes, Use use, const 
   }
 }
 
+// After a launch that did not finish, memory holds values that a GPU's would not.
+void note_launch_not_run(bool is_idle) {
+  if (watched) (is_idle ? watched->is_idle : watched->has_lost_track) = true;
+}
+
 void end_work(Clock& clock) {
   if (!watched) return;
   if (const History* early = watched->unallocated)
@@ -305,13 +312,14 @@ void end_work(Clock& clock) {
     find_changes(*visit);
     if (const Contact found = contact_with_rivals(*visit); found > contact) contact = found;
   }
-  // Whom it waited for, and whom they had waited for, is not known.
-  if (contact == Contact::polls)
+  // It is not known whom the one waited for, nor whose results the other would have written again.
+  if (contact == Contact::polls || watched->is_idle)
     clock = watched->issued;
   else
     for (Visit* visit : watched->visits) compare_with_rivals(*visit, contact == Contact::none);
   for (Visit* visit : watched->visits) end_visit(visit);
   watched->visits.clear(), watched->used.clear();
+  if (watched->has_lost_track) watches_order = false;
   watched = nullptr;
 }
 
