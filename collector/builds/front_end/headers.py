@@ -31,7 +31,20 @@ _CUDA_HEADERS: dict[str, tuple[str, ...]] = {
     "cuComplex.h": ("hip/hip_complex.h",),
     "math_constants.h": ("hip/hip_math_constants.h", "ke_constant_names.h"),
     "cooperative_groups.h": ("hip/hip_cooperative_groups.h",),
+    **{
+        f"cooperative_groups/{name}.h": ("ke_group_algorithms.h",)
+        for name in ("reduce", "scan", "memcpy_async")
+    },
 }
+_CUB_PARTS = (
+    *(f"block/block_{name}" for name in ("reduce", "scan", "load", "store", "exchange")),
+    *(f"block/block_{name}" for name in ("radix_sort", "adjacent_difference", "discontinuity")),
+    *("warp/warp_reduce", "warp/warp_scan", "util_type", "util_ptx", "thread/thread_operators"),
+)
+_GROUPS = "hip/amd_detail/amd_hip_cooperative_groups.h"
+_HEAD_OF_A_GROUP = re.compile(
+    r"\bclass (thread_group|coalesced_group|thread_block_tile_base)\b[^;{]*\{"
+)
 _HIPCC_MACROS = (
     *("__HIP__", "__HIPCC__", "__HIP_PLATFORM_AMD__", "__HIP_DEVICE_COMPILE__"),
     *("__HIP_CLANG_ONLY__", "__AMD__", "__AMDGPU__", "__AMDGCN__", "__AMDGCN_CUMODE__"),
@@ -67,6 +80,9 @@ def header_folders(clang: Clang, cache: Path, is_cuda: bool = True) -> tuple[Pat
 
 def _write(clang: Clang, folder: Path) -> None:
     files = {f"{_FOR_CUDA}/{name}": lines for name, lines in _for_cuda(clang).items()}
+    for part in ("hipcub", *_CUB_PARTS):
+        files[f"hipcub/{part}.hpp"] = _as_hipcc_reads(("ke_cub/all.h",))
+    files[_GROUPS] = _with_more_members((clang.hip_headers / _GROUPS).read_text(errors="replace"))
     for name, lines in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("".join(f"{line}\n" for line in lines))
@@ -76,8 +92,12 @@ def _for_cuda(clang: Clang) -> dict[str, list[str]]:
     hip = clang.hip_headers / "hip"
     declared = _names_in(path for path in hip.rglob("*.h") if path.name not in _FOR_PROFILERS)
     constants = _names_in([hip / "amd_detail" / "amd_hip_math_constants.h"])
+    cub = {f"cub/{part}.cuh": ("ke_cub/all.h",) for part in ("cub", *_CUB_PARTS)}
     return {
-        **{name: _as_hipcc_reads(included) for name, included in _CUDA_HEADERS.items()},
+        **{
+            name: ["#include <cuda_runtime.h>", *_as_hipcc_reads(included)]
+            for name, included in (_CUDA_HEADERS | cub).items()
+        },
         "ke_cuda_names.h": _defining(cuda_names.runtime_names(declared)),
         "ke_fp8_names.h": _defining(cuda_names.fp8_names(declared)),
         "ke_constant_names.h": _defining(cuda_names.constant_names(constants)),
@@ -95,12 +115,24 @@ def _for_cuda(clang: Clang) -> dict[str, list[str]]:
 
 def _as_hipcc_reads(headers: tuple[str, ...]) -> list[str]:
     """AMD's headers need hipcc's macros, even where the user's code is to see nvcc's."""
-    lines = ["#pragma once", "#include <cuda_runtime.h>"]
-    if headers:
-        lines += ["#ifdef KE_NVCC_MACROS", "#include <ke_as_hipcc.h>", "#endif"]
-        lines += [f"#include <{header}>" for header in headers]
-        lines += ["#ifdef KE_NVCC_MACROS", "#include <ke_as_nvcc.h>", "#endif"]
-    return lines
+    return [
+        *("#ifdef KE_NVCC_MACROS", "#include <ke_as_hipcc.h>", "#endif"),
+        *(f"#include <{header}>" for header in headers),
+        *("#ifdef KE_NVCC_MACROS", "#include <ke_as_nvcc.h>", "#endif"),
+    ]
+
+
+def _with_more_members(groups: str) -> list[str]:
+    """AMD's cooperative groups. A class cannot be opened again, so ours go into a copy."""
+    return [
+        "#pragma once",
+        "#include <ke_group_members.h>",
+        # The lanes of a tile run in lock step, so its sync() is a fence. The executor's must meet.
+        "#define __builtin_amdgcn_fence(...) __ke::wave_barrier()",
+        _HEAD_OF_A_GROUP.sub(r"\g<0> public: KE_MEMBERS_OF_\1 private:", groups),
+        "#undef __builtin_amdgcn_fence",
+        "#include <ke_group_partitions.h>",
+    ]
 
 
 def _defining(macros: Mapping[str, str]) -> list[str]:

@@ -27,7 +27,11 @@ using Votes = Lanes;
 // Arguments reach these two types by a constructor, so a function of the user's is a better match.
 struct Mask {
   template <class T, class = decltype(T() & 1)>
-  KE_DEVICE Mask(T mask) : lanes(Lanes(mask) & whole_wave), bytes(sizeof(T)) {}
+  KE_DEVICE Mask(T mask) : lanes(Lanes(mask) & whole_wave), bytes(sizeof(T)) {
+#ifdef KE_AS_HIPCC
+    static_assert(sizeof(T) == 8, "The mask must be a 64-bit integer.");
+#endif
+  }
   Lanes lanes;
   int bytes;
 };
@@ -62,15 +66,36 @@ KE_DEVICE T read_lane(T value, int lane) {
   return value;
 }
 
-// Combines the values of `lanes` in order. Each lane takes in only those below its own `end`.
+KE_DEVICE int own_lane() { return int(__lane_id()); }
+KE_DEVICE Lanes run_of(int count, int first) { return ~0ULL >> (64 - count) << first; }
+KE_DEVICE int own_rank(Lanes lanes) { return __builtin_popcountll(lanes & ((1ULL << own_lane()) - 1)); }
+KE_DEVICE int last_of(Lanes lanes) { return 63 - __builtin_clzll(lanes); }
+KE_DEVICE int lane_of(Lanes lanes, int rank) {
+  const int first = __builtin_ctzll(lanes);
+  if (lanes == run_of(__builtin_popcountll(lanes), first)) return first + rank;
+  for (; rank; --rank) lanes &= lanes - 1;
+  return __builtin_ctzll(lanes);
+}
+
+// The value of the lane that is `distance` ranks lower, or this lane's own if there is none.
+template <class T>
+KE_DEVICE T read_below(Lanes lanes, T value, int distance) {
+  const int rank = own_rank(lanes);
+  return read_lane(value, lane_of(lanes, rank < distance ? rank : rank - distance));
+}
+
+// Combines, in order, the values of `lanes` up to and with this one.
 template <class T, class Operation>
-KE_DEVICE T fold(Lanes lanes, T value, Operation operation, int end = 64) {
-  T total = read_lane(value, __builtin_ctzll(lanes));
-  while (lanes &= lanes - 1) {
-    const T next = read_lane(value, __builtin_ctzll(lanes));
-    if (__builtin_ctzll(lanes) < end) total = operation(total, next);
+KE_DEVICE T scan(Lanes lanes, T value, Operation operation) {
+  for (int distance = 1; distance < __builtin_popcountll(lanes); distance *= 2) {
+    const T below = read_below(lanes, value, distance);
+    if (own_rank(lanes) >= distance) value = operation(below, value);
   }
-  return total;
+  return value;
+}
+template <class T, class Operation>
+KE_DEVICE T reduce(Lanes lanes, T value, Operation operation) {
+  return read_lane(scan(lanes, value, operation), last_of(lanes));
 }
 
 // The active lanes whose value has the same bits.
@@ -162,7 +187,7 @@ KE_DEVICE void __syncwarp(Given mask) {
   KE_DEVICE T name(__ke::Mask mask, T value) {                           \
     KE_SINCE_HIP(7, 0, #name);                                           \
     const __ke::Among among(mask);                                       \
-    return __ke::fold(__ke::ballot(true), value, [](T a, T b) { return T(result); }); \
+    return __ke::reduce(__ke::ballot(true), value, [](T a, T b) { return T(result); }); \
   }
 KE_REDUCE(__reduce_add_sync, int, unsigned(a) + unsigned(b))
 KE_REDUCE(__reduce_add_sync, unsigned, a + b)
