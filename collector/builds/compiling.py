@@ -16,17 +16,23 @@ from typing import TypeVar
 from collector.benchmarks.host_program import HOST_FILE
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.builds.caching import cached_folder
-from collector.builds.sources import Sources, sliced, write_files
+from collector.builds.leaving_out import without_unreached_code
+from collector.builds.sources import Sources, write_files
 from collector.model.errors import CompileError
 from collector.model.manifest import Resources
 from collector.store.project import Project
 from collector.toolchain import process
+from collector.toolchain.clang.discovery import NoToolchainError
 from collector.toolchain.toolkit import Compiler
 
 BINARY = "app"
 MIN_COMPILE_TIMEOUT_S = 300
 _DIAGNOSTICS = "compiler.log"
 _OUTSIDE_FILES = ("-isystem", "-include", "-L")
+_NEEDS_CLANG = (
+    "If the error is in code that the kernel never uses, run `collect setup`: "
+    "with its clang, such code is left out."
+)
 T = TypeVar("T")
 
 
@@ -110,8 +116,11 @@ def build_for_gpu(
 
     try:
         return build(sources)
-    except CompileError:
-        smaller = sliced(sources, is_for_nvcc=variant.role == "original")
+    except CompileError as error:
+        try:
+            smaller = without_unreached_code(sources, is_cuda=variant.role == "original")
+        except NoToolchainError:
+            raise CompileError(error.cause, f"{error.remedy} {_NEEDS_CLANG}".strip()) from None
         if smaller is None:
             raise
     return build(smaller)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from collector.benchmarks.includes import with_includes
 from collector.benchmarks.scaffold import unused_folder
-from collector.builds.cpp.signatures import KernelSignature, Parameter, kernels_in
+from collector.builds.signatures import KernelFile, KernelSignature, Parameter
 from collector.builds.sources import write_files
 from collector.model.errors import InputError
 from collector.model.record import did_you_mean
@@ -52,43 +52,43 @@ def draft_benchmark(
     """Writes the benchmark, and copies the source and its headers in their own layout."""
     folder, searched = unused_folder(project, name), [each.resolve() for each in folders]
     paths = with_includes(source.resolve(), searched)
-    kernels = kernels_in([path.read_text("utf-8", "replace") for path in paths])
-    signature = _chosen(kernels, kernel, source)
-    searched = [each for each in searched if any(path.is_relative_to(each) for path in paths)]
-    root = os.path.commonpath([*(path.parent for path in paths), *searched])
+    used = [each for each in searched if any(path.is_relative_to(each) for path in paths)]
+    root = os.path.commonpath([*(path.parent for path in paths), *used])
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
-    flags = [f"-I{each.relative_to(root).as_posix()}" for each in searched]
-    instance = kernel if kernel and "<" in kernel else None
-    text = _Drafter(signature, instance).definition(next(iter(files)), flags)
-    try:
-        definition = text.encode()
-    except UnicodeEncodeError as error:
-        line = text.split("\n")[text.count("\n", 0, error.start)]
-        raise InputError(
-            f"A name is not UTF-8, so benchmark.toml cannot hold it: {line!a}",
-            "Rename that file, folder or kernel.",
-        ) from None
-    write_files(folder, {**files, "benchmark.toml": definition})
+    flags = [f"-I{each.relative_to(root).as_posix()}" for each in used]
+    for word in (next(iter(files)), *flags, kernel or ""):
+        if re.search(r"[\ud800-\udfff]", word):
+            raise InputError(
+                f"A name is not UTF-8, so benchmark.toml cannot hold it: {word!a}",
+                "Rename that file, folder or kernel.",
+            )
+    signature = _chosen(KernelFile(source.resolve(), used), kernel, source)
+    arguments = "".join((kernel or "").partition("<")[1:])
+    text = _Drafter(signature, arguments).definition(next(iter(files)), flags)
+    write_files(folder, {**files, "benchmark.toml": text.encode()})
     return BenchmarkDraft(folder, signature.name, text.count(GUESS))
 
 
-def _chosen(
-    kernels: Sequence[KernelSignature], wanted: str | None, source: Path
-) -> KernelSignature:
-    names = list(dict.fromkeys(kernel.name for kernel in kernels))
-    if not names:
-        raise InputError(
-            f"{source} defines no __global__ function.",
-            "Give the file that has the kernel's body, and its headers' folders with -I.",
-        )
-    if wanted is None and len(names) > 1:
+def _chosen(file: KernelFile, wanted: str | None, source: Path) -> KernelSignature:
+    plain = (wanted or "").partition("<")[0].strip().removeprefix("::")
+    names = [name for name in file.names if not plain or f"::{name}".endswith(f"::{plain}")]
+    if len(names) == 1 or plain in names:
+        return file.signature(plain if plain in names else names[0])
+    if names:
         raise InputError(
             f"{source} defines {len(names)} kernels.", f"Choose with --kernel: {', '.join(names)}"
         )
-    plain = (wanted or names[0]).partition("<")[0].rpartition("::")[2].strip()
-    if plain not in names:
-        raise InputError(f"{source} defines no kernel '{wanted}'.", did_you_mean(plain, names))
-    return next(kernel for kernel in kernels if kernel.name == plain)
+    error = file.first_error()
+    said = f"\nclang's first error may be why: {error}" if error else ""
+    if file.names:
+        raise InputError(
+            f"{source} defines no kernel '{wanted}'.{said}", did_you_mean(plain, file.names)
+        )
+    raise InputError(
+        f"{source} defines no __global__ function.{said}",
+        "Give the file that has the kernel's body, outside any #if that is false, "
+        "and its headers' folders with -I.",
+    )
 
 
 def _element(kind: str) -> tuple[str | None, int]:
@@ -127,12 +127,13 @@ def _argument_names(parameters: Sequence[Parameter]) -> dict[int, str]:
 
 
 class _Drafter:
-    def __init__(self, kernel: KernelSignature, instance: str | None) -> None:
-        self._kernel, self._instance = kernel, instance
-        given = re.findall(r"[^<>,]+", instance or "")[1:]
+    def __init__(self, kernel: KernelSignature, arguments: str) -> None:
+        """`arguments` are the template's, as in "<float, 4>", if the user gave them."""
+        self._kernel, self._arguments = kernel, arguments
+        given = dict(enumerate(re.findall(r"[^<>,]+", arguments)))
         self._template: dict[str, str] = {
-            name: (given[place : place + 1] or [default or _some_value(word)])[0].strip()
-            for place, (word, name, default) in enumerate(kernel.template)
+            each.name: given.get(place, each.value or _some_value(each.kind)).strip()
+            for place, each in enumerate(kernel.template)
         }
         every = list(_with_members(kernel.parameters))
         self._names = _argument_names([*every, *kernel.symbols])
@@ -195,7 +196,7 @@ class _Drafter:
     def _buffer(self, parameter: Parameter, count: int) -> Iterator[str]:
         elements = self._count if count == 1 else f"{count} * {self._count}"
         yield f'shape = ["{elements}"]  {GUESS} how many elements the kernel touches'
-        role = "in" if parameter.is_const else _role(parameter.name, self._kernel.body)
+        role = "in" if parameter.is_const else parameter.role
         yield f'role = "{role}"' + (
             "" if parameter.is_const else f"  {GUESS} from the kernel's code"
         )
@@ -211,23 +212,23 @@ class _Drafter:
             yield f"value = 1  {GUESS} its value"
 
     def _launch(self) -> Iterator[str]:
-        kernel, body = self._kernel, self._kernel.body
-        if self._instance or not kernel.template:
-            yield f"kernel = {_toml(self._instance or kernel.name)}"
+        kernel = self._kernel
+        if self._arguments or not kernel.template:
+            yield f"kernel = {_toml(kernel.name + self._arguments)}"
         else:
             instance = f"{kernel.name}<{', '.join(self._template.values())}>"
             guessed = _in_comment(", ".join(self._template))
             yield f"kernel = {_toml(instance)}  {GUESS} for {guessed}"
-        if "threadIdx . y" in body:
+        if kernel.has_rows_of_threads:
             first, second = (self._sizes * 2)[:2]
             block, grid = [16, 16], [f"ceil_div({first}, 16)", f"ceil_div({second}, 16)"]
         else:
             block, grid = [_THREADS], [f"ceil_div({self._count}, {_THREADS})"]
-            if "blockDim" not in body.partition("blockIdx . x")[2][:12] and len(self._sizes) > 1:
+            if not kernel.has_flat_index and len(self._sizes) > 1:
                 grid = [self._sizes[0]]
         yield f"block = {block}  {GUESS} copy it from the program's own launch"
         yield f"grid = {_toml(grid)}  {GUESS} so too"
-        if kernel.may_use_dynamic_lds:
+        if kernel.uses_dynamic_lds:
             yield f"shared_bytes = {_THREADS * 8}  {GUESS} so too"
 
 
@@ -237,21 +238,5 @@ def _dtype_line(kind: str) -> str:
     return f'dtype = "float32"  {GUESS} it is a {_in_comment(kind)}'
 
 
-def _some_value(first_word: str) -> str:
-    return {"typename": "float", "class": "float", "bool": "false"}.get(first_word, str(_THREADS))
-
-
-def _role(name: str, body: str) -> str:
-    """Guesses a buffer's role. A pointer that is passed on or offset is taken as inout."""
-    name = re.escape(name)
-    uses = re.findall(rf"\b{name}\b", body)
-    element = rf"\b{name} \[[^;=]*\] (\. \w+ )?"
-    stores = re.findall(rf"{element}= ", body)
-    if re.search(rf"atomicAdd\w* \( (& )?(\( )?{name}\b", body) and not stores:
-        return "accumulate"
-    if re.search(rf"{element}([-+*/|&^]=|\+ \+)", body):
-        return "inout"
-    if stores and len(stores) == len(uses):
-        return "out"
-    is_only_indexed = len(re.findall(rf"(?<!& )\b{name} \[", body)) == len(uses)
-    return "in" if is_only_indexed and not stores else "inout"
+def _some_value(kind: str) -> str:
+    return {"typename": "float", "bool": "false"}.get(kind, str(_THREADS))

@@ -10,6 +10,7 @@ from collector.builds.front_end.recovery import without_refused_code
 from collector.builds.front_end.syntax_tree import kernels_of
 
 pytestmark = pytest.mark.needs("clang")
+FIRST = 100
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ class Result:
         (folder / "a.hip").write_bytes(data)
         for name, text in headers.items():
             (folder / f"{name}.h").write_text(text)
-        found = without_refused_code(front_end, Unit(folder, "a.hip"))
+        found = without_refused_code(front_end, Unit(folder, "a.hip"), first_number=FIRST)
         self.refusals, self.obstacle, self.files = (
             found.refusals,
             found.obstacle,
@@ -43,7 +44,7 @@ class Result:
 
     def stub(self, mark):
         """The refusal that the line now calls."""
-        return self.refusals[int(re.search(r"__ke_refused\((\d+)\)", self.lines[mark])[1])]
+        return self.refusals[int(re.search(r"__ke_refused\((\d+)\)", self.lines[mark])[1]) - FIRST]
 
     def at(self, mark):
         return next(r for r in self.refusals if r.error.location.line == self.numbers[mark])

@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 from collector.benchmarks import loading
 from collector.benchmarks.plan import plans
-from collector.builds.cpp.tokens import line_of
-from collector.builds.sources import gather, sliced
+from collector.builds.leaving_out import without_unreached_code
+from collector.builds.sources import gather
 from tests.perf.mutations import Mutation, mutations_of
+from tests.perf.tokens import line_of
 from tests.support.driving import collect, collect_json
 from tests.support.tools import PROGRAMS
 from tests.support.verdicts import KERNELS
@@ -62,7 +63,8 @@ def drawn(subject, draw, of_each_kind):
     (plan,) = plans(loading.load(subject.folder), {})
     sources = gather(plan, plan.variants[subject.index], None, 60, None)
     by_kind = defaultdict(list)
-    for name, reached in (sliced(sources) or sources).own_files.items():
+    smaller = without_unreached_code(sources, plan.variants[subject.index].is_cuda)
+    for name, reached in (smaller or sources).own_files.items():
         file = next(subject.folder.rglob(Path(name).name))
         source, kept = file.read_text(), reached.decode().split("\n")
         for mutation in mutations_of(source):

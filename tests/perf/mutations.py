@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from collector.builds.cpp.tokens import closing, outermost, split_at_commas, tokens_of
+from tests.perf.tokens import closing, outermost, split_at_commas, tokens_of
 
 _ENDS_A_TERM = {*"+-,;?:)]}<>&|^", "<=", ">=", "==", "!=", "<<"}
 _BARRIER = re.compile(

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +23,10 @@ _EVERY_ERROR = ("-ferror-limit=0", "-Xclang=-fno-diagnostics-use-presumed-locati
 class EditedUnit:
     """Files are known by `name_of`. Offsets are in `text(file)`, which has none of `cuts`."""
 
-    def __init__(self, front_end: FrontEnd, unit: Unit, flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, front_end: FrontEnd, unit: Unit, flags: Sequence[str] = (), files: Iterable[str] = ()
+    ) -> None:
+        """`files` are the user's own; by default, the unit's file and all that it includes."""
         self._front_end, self._flags, self._given = front_end, tuple(flags), unit
         self._folder = unit.folder.resolve()
         self._changed = {self.name_of(name): data for name, data in unit.replaced.items()}
@@ -34,7 +37,7 @@ class EditedUnit:
         folders = [self._folder / each for each in split_include_flags(unit.flags)[0]]
         path = self._folder / unit.file
         on_disk = with_includes(path, folders) if path.is_file() else []
-        self.files = list(dict.fromkeys([*map(self.name_of, on_disk), *self._changed]))
+        self.files = list(files or dict.fromkeys([*map(self.name_of, on_disk), *self._changed]))
 
     @property
     def unit(self) -> Unit:
@@ -72,15 +75,17 @@ class EditedUnit:
         finished = self._front_end.run(self.unit, side, [*self._flags, *_EVERY_ERROR, *words])
         return errors_of(finished, self._front_end.is_users)
 
-    def drop_missing_headers(self) -> list[tuple[Side, CompilerError]]:
+    def drop_missing_headers(
+        self, sides: Sequence[Side] = SIDES
+    ) -> list[tuple[Side, CompilerError]]:
         """Blanks each #include that finds no file. It comes before any cut."""
         missing: list[tuple[Side, CompilerError]] = []
-        for side in SIDES:
+        for side in sides:
             while error := self._drop_first_missing(side):
                 missing.append((side, error))
         return missing
 
-    def drop_include(self, location: Location, header: str) -> bool:
+    def _drop_include(self, location: Location, header: str) -> bool:
         file = self.name_of(location.file)
         text = self.text(file)
         if not (span := text.directive_on(location.line)):
@@ -98,5 +103,5 @@ class EditedUnit:
     def _drop_first_missing(self, side: Side) -> CompilerError | None:
         for error in self.errors(side, ["-E", "-o", os.devnull]):
             if error.missing_header and error.location:
-                return error if self.drop_include(error.location, error.missing_header) else None
+                return error if self._drop_include(error.location, error.missing_header) else None
         return None

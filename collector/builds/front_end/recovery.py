@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.benchmarks.includes import INCLUDE
 from collector.builds.front_end.editing import SIDES, EditedUnit
 from collector.builds.front_end.errors import CompilerError, Location
 from collector.builds.front_end.libraries import is_library_header, names_from
@@ -56,7 +55,7 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Recovered:
-    """`unit` compiles in both passes, and calls `__ke_refused(N)` for `refusals[N]`.
+    """`unit` compiles in both passes, and calls `__ke_refused(first_number + N)` for refusal N.
 
     If there is an `obstacle`, that error could not be taken out, and `unit` does not compile.
     """
@@ -66,16 +65,18 @@ class Recovered:
     obstacle: Refusal | None = None
 
 
-def without_refused_code(front_end: FrontEnd, unit: Unit, flags: Sequence[str] = ()) -> Recovered:
+def without_refused_code(
+    front_end: FrontEnd, unit: Unit, flags: Sequence[str] = (), first_number: int = 0
+) -> Recovered:
     """`flags` are those of the failed pass that bear on what the code means, such as -D."""
-    recovery = _Recovery(EditedUnit(front_end, unit, flags))
+    recovery = _Recovery(EditedUnit(front_end, unit, flags), first_number)
     obstacle = recovery.run()
     return Recovered(recovery.edited.unit, tuple(recovery.refusals), obstacle)
 
 
 class _Recovery:
-    def __init__(self, edited: EditedUnit) -> None:
-        self.edited = edited
+    def __init__(self, edited: EditedUnit, first_number: int) -> None:
+        self.edited, self._first_number = edited, first_number
         missing = edited.drop_missing_headers()
         self.refusals = [Refusal(error, error, side, removed=()) for side, error in missing]
         self._missing = [error for _, error in missing]
@@ -110,7 +111,8 @@ class _Recovery:
         removals = [error for error, remedy in curable if remedy.removed is not None]
         fresh: list[tuple[str, Remedy, Refusal]] = []
         for error in removals or [error for error, _ in curable]:
-            file, remedy = next(self._remedies(error, side, len(self.refusals)))
+            number = self._first_number + len(self.refusals)
+            file, remedy = next(self._remedies(error, side, number))
             if not any(file == f and _covers(made.cuts[0], remedy.cuts[0]) for f, made, _ in fresh):
                 self.refusals.append(self._refusal(error, side, remedy.removed))
                 fresh.append((file, remedy, self.refusals[-1]))
@@ -139,10 +141,8 @@ class _Recovery:
     def _is_included_in_a_declaration(self, file: str, side: Side) -> bool:
         """Then it holds statements or members, and its outline would take them for declarations."""
         for other in self.edited.files:
-            text = self.edited.text(other)
-            for start, end in text.directives:
-                found = INCLUDE.match(os.fsdecode(text.data[start:end]))
-                is_it = found and Path(found["header"]).name == Path(file).name
+            for header, start, _ in self.edited.text(other).includes():
+                is_it = Path(header).name == Path(file).name
                 if is_it and any(p.nodes for p in self.edited.outline(other, side).around(start)):
                     return True
         return False

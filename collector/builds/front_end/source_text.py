@@ -1,9 +1,12 @@
 """A file's bytes, and cuts in them that keep every line's number."""
 
 import bisect
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+from collector.benchmarks.includes import INCLUDE
 
 _COMMENT = rb"//(?:\\\r?\n|[^\r\n])*|/\*.*?\*/"
 _NOT_CODE = re.compile(
@@ -16,8 +19,8 @@ _NOT_CODE = re.compile(
 # These go with the code around them. Other directives bear on the rest of the file, and stay.
 _PART_OF_CODE = re.compile(rb"#\s*(error|pragma\s+(unroll|nounroll|omp|clang\s+loop))")
 _CONDITIONAL = re.compile(rb"#\s*(if|el|endif)")
-_DEFINITION = re.compile(rb"#\s*define")
-_NAME = re.compile(rb"\b[A-Za-z_]\w*")
+_DEFINITION = re.compile(rb"#\s*define\s+(\w+)")
+_NAME = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
 _NEWLINE = re.compile(rb"\r\n|\r|\n")
 _TO_SPACES = bytes(each if each in b"\r\n" else ord(" ") for each in range(256))
 
@@ -62,7 +65,19 @@ class SourceText:
         end = len(self.data) if end is None else end
         inside = [self.data[first:last] for first, last in self.directives if start <= first < end]
         texts = [self.code[start:end], *(each for each in inside if _DEFINITION.match(each))]
-        return {name.decode() for text in texts for name in _NAME.findall(text)}
+        return {os.fsdecode(name) for text in texts for name in _NAME.findall(text)}
+
+    def macros(self) -> Iterator[tuple[str, set[str]]]:
+        """Each macro that it defines, under any #if, with the names in its definition."""
+        for start, end in self.directives:
+            if found := _DEFINITION.match(self.data, start):
+                yield found[1].decode(), self.names(start, end)
+
+    def includes(self) -> Iterator[tuple[str, int, int]]:
+        """The header and the span of each #include, under any #if."""
+        for start, end in self.directives:
+            if found := INCLUDE.match(os.fsdecode(self.data[start:end])):
+                yield found["header"], start, end
 
     def conditionals(self, start: int, end: int) -> list[tuple[int, int]]:
         inside = [span for span in self.directives if start <= span[0] < end]
