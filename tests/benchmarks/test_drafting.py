@@ -21,7 +21,8 @@ TEXT = st.text(AWKWARD | st.characters(codec="utf-8", exclude_characters="/\0<>,
 NAMES = st.sampled_from(["n", "größe", "gr__e", "lambda", "x", "width"])
 
 
-@settings(max_examples=4, deadline=None, database=None, derandomize=True)
+@pytest.mark.slow
+@settings(max_examples=20, deadline=None, database=None, derandomize=True)
 @given(file=TEXT, folder=TEXT, argument=TEXT, names=st.tuples(NAMES, NAMES))
 @example(file="😀\x7f", folder='"\\', argument='"\n\x01', names=("größe", "gr__e"))
 @example(file="", folder="", argument="", names=("n", "n"))

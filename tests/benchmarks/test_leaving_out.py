@@ -7,6 +7,9 @@ import pytest
 from collector.benchmarks.host_program import HOST_FILE
 from collector.builds.leaving_out import without_unreached_code
 from collector.builds.sources import Sources
+from collector.toolchain.clang import discovery
+from tests.support.benchmarks import kernel_benchmark
+from tests.support.driving import collect
 
 pytestmark = pytest.mark.needs("clang")
 
@@ -98,3 +101,12 @@ def test_a_program_keeps_the_host_code_that_its_main_reaches():
 
     assert left_of(used + main) is None
     assert left_of(used + b"void h() { nope(); }\n" + main).compiled["a.hip"] == used + b"\n" + main
+
+
+@pytest.mark.needs("c++")
+def test_with_no_clang_the_real_error_stays_and_names_the_setup(project, rocm, monkeypatch):
+    kernel_benchmark(project, {"baseline": "nope();"})
+    monkeypatch.setenv(discovery.VARIABLE, str(project / "empty"))
+    said = collect("run", "k", status=3).output
+    assert "nope" in said
+    assert "run `collect setup`" in said
