@@ -1,5 +1,7 @@
-"""What source sees through the headers that lie over AMD's. Nothing here is run."""
+"""What source sees through the headers that lie over AMD's. No kernel is run."""
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 from collector.builds.front_end import cuda_names
@@ -66,7 +68,7 @@ def test_the_reference_sees_nvccs_macros_and_meanings(errors, side):
           IS(__ballot_sync(~0u, 1), unsigned); IS(__activemask(), unsigned);
           atomicAdd(b, __shfl_xor_sync(~0u, __ldcs(b), 1));
         }}
-        void host() {{ IS(max(1.0f, 2.0f), float); }}"""
+        void host() {{ IS(max(1.0f, 2.0f), float); isfinite(1.0f); }}"""
     assert errors(source, side=side, wavefront=32) == []
 
 
@@ -104,3 +106,35 @@ def test_a_narrow_mask_stops_only_a_build_that_is_as_hipccs(errors):
     assert errors(source) == []
     [error] = errors(source, "-DKE_AS_HIPCC")
     assert "The mask must be a 64-bit integer" in error
+
+
+@pytest.mark.slow
+@pytest.mark.needs("clang")
+def test_nvidias_fp8_rounds_as_ml_dtypes_does(tmp_path):
+    """Every half, to each format and back. ml_dtypes does not saturate."""
+    (tmp_path / "a.cu").write_text("""#include <cuda_fp8.h>
+        int main() {
+          for (auto kind : {__NV_E4M3, __NV_E5M2})
+            for (unsigned bits = 0; bits < 65536; ++bits)
+              for (auto saturation : {__NV_NOSAT, __NV_SATFINITE}) {
+                const auto given = __builtin_bit_cast(__half_raw, (unsigned short)bits);
+                const auto small = __nv_cvt_halfraw_to_fp8(given, saturation, kind);
+                const __half_raw back = __nv_cvt_fp8_to_halfraw(small, kind);
+                fwrite(&back, 2, 1, stdout);
+              }
+        }""")
+    front_end = FrontEnd()
+    clang = front_end.clang
+    unit = Unit(tmp_path, "a.cu", is_cuda=True, wavefront=32)
+    front_end.run(unit, "host", ["-c", "-o", "a.o"]).require("clang", "")
+    link = [clang.path, *clang.flags, *clang.link_flags, "a.o"]
+    front_end.run_tool(link, tmp_path).require("clang", "")
+    written = front_end.run_tool([tmp_path / "a.out"], tmp_path).stdout
+    halves = np.arange(65536, dtype=np.uint16).view(np.float16)
+    kinds = (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)
+    results = np.frombuffer(written, np.float16).reshape(2, -1, 2)
+    for kind, found in zip(kinds, results, strict=True):
+        most = float(ml_dtypes.finfo(kind).max)
+        with np.errstate(invalid="ignore"):
+            expected = np.stack([halves, halves.clip(-most, most)], 1).astype(kind)
+            np.testing.assert_array_equal(found, expected.astype(np.float16))

@@ -66,6 +66,7 @@ _CUDA_ONLY = {
 # nvcc's own headers bring in more of the standard library than HIP's do.
 _DECLARED_IN = {
     "cstring": r"mem(set|cpy|cmp|move)|str(n?len|n?cmp|n?cpy|n?cat|r?chr|str|tok|error)",
+    "math.h": r"is(finite|inf|nan|normal)|signbit",
     "cfloat": r"(FLT|DBL)_(MAX|MIN|EPSILON)",
     "climits": r"U?(CHAR|SHRT|INT|LONG|LLONG)_(MAX|MIN)|CHAR_BIT",
     "ctime": r"time|clock_gettime|CLOCKS_PER_SEC",

@@ -2,6 +2,7 @@
 // that HIP's own, where a release has one, and the user's are preferred.
 #pragma once
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
