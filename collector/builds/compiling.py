@@ -5,7 +5,6 @@ import difflib
 import functools
 import os
 import re
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +22,7 @@ from collector.model.manifest import Resources
 from collector.store.project import Project
 from collector.toolchain import process
 from collector.toolchain.clang.discovery import NoToolchainError
+from collector.toolchain.clang.discovery import user_cache
 from collector.toolchain.toolkit import Compiler
 
 BINARY = "app"
@@ -58,12 +58,11 @@ def in_parallel(jobs: Sequence[Callable[[], T]]) -> list[T]:
 
 @contextlib.contextmanager
 def build_cache(project: Project | None) -> Iterator[Path]:
-    """The project's build cache, or a temporary folder if there is no project."""
+    """The project's build cache, or the user's if there is no project."""
     if project:
         yield project.scratch("builds")
     else:
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder)
+        yield user_cache()
 
 
 def resolved_flags(plan: Plan, sources: Sources) -> list[str]:

@@ -10,8 +10,8 @@ from collector.benchmarks.accuracy import agree
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.benchmarks.tensors import Case
 from collector.checks.judge import INDEPENDENT_OF_DATA, OUR_LIMITS, Difference, Observation
+from collector.executor.building import CUDA_WARP, WAVEFRONT
 from collector.executor.compile_errors import BuildError
-from collector.executor.execution import CUDA_WARP, WAVEFRONT
 from collector.executor.variant_runs import CpuRun, Executor
 from collector.model.manifest import TensorCheck
 
@@ -63,9 +63,7 @@ class CaseRunner:
 
     def run(self, wavefront: int, **settings: object) -> CpuRun:
         binary = self.executor.build(self.plan, self.variant, wavefront)
-        return self.executor.run(
-            binary, self.plan, self.variant, self.case, self.work, wavefront=wavefront, **settings
-        )
+        return self.executor.run(binary, self.plan, self.variant, self.case, self.work, **settings)
 
     def _is_right_at(self, wavefront: int) -> bool:
         try:

@@ -15,11 +15,12 @@ from collector.benchmarks.variants import (
 )
 from collector.builds.compiling import in_parallel
 from collector.checks.benchmark_observations import runner_for
+from collector.checks.gpu_compiling import compile_variant
 from collector.checks.judge import OUR_LIMITS, Checked, Judgement, Observation, judge
 from collector.checks.programs import check_program_variant
+from collector.executor.building import CUDA_WARP, WAVEFRONT
 from collector.executor.compile_errors import BuildError
 from collector.executor.diagnostics import Diagnostic
-from collector.executor.execution import CUDA_WARP
 from collector.executor.variant_runs import Executor
 from collector.model import protocol, units
 from collector.model.manifest import TensorCheck
@@ -82,7 +83,7 @@ def _case_of(executor: Executor, plan: Plan, wavefront: int) -> Case:
 def _check_variant(
     executor: Executor, first: Plan, cases: Sequence[tuple[Plan, Case]], index: int, wavefront: int
 ) -> Checked:
-    variant = first.variants[index]
+    variant, compilation = first.variants[index], None
     try:
         if isinstance(variant.spec, ModelVariant):
             judgement = _not_covered("unsupported", "it has a model, and no source yet")
@@ -92,9 +93,14 @@ def _check_variant(
             )
         else:
             judgement = _check_source(executor, cases, index, wavefront)
+            if variant.code and wavefront == WAVEFRONT and judgement.status != "fail":
+                compilation = compile_variant(executor.build(first, variant, wavefront))
+                if compilation.fault:
+                    raise BuildError(compilation.fault)
     except BuildError as error:
         judgement = judge(Observation(error.diagnostic))
-    return Checked(first.definition.name, variant.name, judgement, variant.spec.expect)
+    name = first.definition.name
+    return Checked(name, variant.name, judgement, variant.spec.expect, compilation=compilation)
 
 
 def _check_source(

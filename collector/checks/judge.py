@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from collector.checks.gpu_compiling import Compilation
+from collector.executor.building import WAVEFRONT
 from collector.executor.diagnostics import Diagnostic, Place
-from collector.executor.execution import WAVEFRONT
 from collector.model.manifest import TensorCheck
 from collector.model.roles import Expectation
 
@@ -17,7 +18,10 @@ CheckStatus = Literal["pass", "fail", "cannot_judge", "skipped"]
 # These are limits of the executor, and say nothing against the code.
 OUR_LIMITS = ("unsupported", "timeout")
 # These do not depend on the data, so they hold even after an earlier launch was cut short.
-INDEPENDENT_OF_DATA = ("lane_mask", "block_size", "grid_size", "lds_size")
+INDEPENDENT_OF_DATA = (
+    *("lane_mask", "block_size", "grid_size", "lds_size", "does_not_compile", "needs_newer_hip"),
+    *("inline_ptx", "no_textures", "missing_return", "call_in_callback"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Observation:
     reads_unwritten_lds: bool = False
     host_adapts_to_the_width: bool = False
     fails_its_own_check: bool = False
+    # A read of device memory that nothing wrote, on which the result depends.
+    unwritten_read: Diagnostic | None = None
+    # A function that the HIP in use lacks. The code ran as if it had it.
+    newer_function: Diagnostic | None = None
     # Why some of the code was not run, or its output not compared.
     not_covered: Diagnostic | None = None
 
@@ -84,6 +92,7 @@ class Checked:
     judgement: Judgement
     expect: Expectation = "right"
     launch: int | None = None
+    compilation: Compilation | None = None
 
     @property
     def is_unexpected_failure(self) -> bool:
@@ -100,6 +109,12 @@ def judge(seen: Observation) -> Judgement:
         return _of_fault(seen.fault, seen)
     if seen.wrong_output:
         return _of_wrong_output(seen.wrong_output, seen)
+    if seen.unwritten_read:
+        fix = "write it first, as with cudaMemset or hipMemset after it is allocated"
+        found = replace(seen.unwritten_read, code="uninitialised_memory", fix=fix)
+        return _of_fault(found, seen)
+    if seen.newer_function:
+        return Judgement("fail", seen.newer_function)
     if seen.not_covered:
         return Judgement("cannot_judge", seen.not_covered)
     return Judgement("pass", Diagnostic("right", "no fault shows"))

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from collector.checks.judge import Difference, Observation
+from collector.checks.judge import OUR_LIMITS, Difference, Observation
 from collector.checks.written_files import file_difference
+from collector.executor.building import CUDA_WARP, WAVEFRONT
 from collector.executor.diagnostics import Diagnostic
-from collector.executor.execution import CUDA_WARP, WAVEFRONT
 from collector.executor.launch_records import LaunchRecord, ProgramRun
 from collector.model import units
 
@@ -29,6 +29,8 @@ class ProgramRuns:
     wide: ProgramRun | None
     wide_alone: ProgramRun | None
     adapts_to_the_width: bool
+    # With garbage in the memory that nothing wrote. It is made only where such memory was read.
+    dirty: ProgramRun | None = None
 
     @cached_property
     def only_intermediates_differ(self) -> bool:
@@ -73,7 +75,7 @@ def observe_launch(runs: ProgramRuns, launch: LaunchRecord) -> Observation | Non
     """Of a launch of the first run. None if it was left out to save time."""
     backward = _same_launch(runs.backward, launch)
     wide = _same_launch(runs.wide_alone if runs.only_intermediates_differ else runs.wide, launch)
-    fault = _fault(launch, CUDA_WARP) or _fault(backward, CUDA_WARP) or _fault(wide, WAVEFRONT)
+    fault = _worse(_fault(launch) or _fault(backward), _fault(wide), runs)
     # A run that is out of step cannot take the first one's values in place of those it left out.
     on_their_own = [runs.first, *(run for _, run in runs.made if run.out_of_step_from)]
     is_exact = all(launch.number <= run.exact_until for run in on_their_own)
@@ -86,6 +88,8 @@ def observe_launch(runs: ProgramRuns, launch: LaunchRecord) -> Observation | Non
         return replace(seen, between_orders=difference, hazard=next(filter(None, hazards), None))
     if fault:
         return seen
+    if read := _unwritten_read(runs, launch):
+        return replace(seen, unwritten_read=read)
     if wide and (difference := _between_widths(runs, wide)):
         alone = runs.wide_alone
         if alone and alone.ran_out_of_time and not alone.seen:
@@ -97,13 +101,15 @@ def observe_launch(runs: ProgramRuns, launch: LaunchRecord) -> Observation | Non
             host_adapts_to_the_width=runs.adapts_to_the_width,
             fails_its_own_check=bool(runs.complaint),
         )
+    if wide and wide.needs_hip:
+        return Observation(newer_function=wide.execution.need_of_newer_hip(wide.needs_hip))
     return _coverage(runs, launch, backward, wide)
 
 
 def observe_wide_launch(runs: ProgramRuns, launch: LaunchRecord) -> Observation | None:
     """Of a launch of a kernel that the program runs only at 64 lanes."""
     assert runs.wide is not None
-    if fault := _fault(launch, WAVEFRONT):
+    if fault := _worse(None, launch.fault, runs):
         return Observation(fault, follows_a_partial_launch=launch.number > runs.wide.exact_until)
     return _cut_short(launch, " at 64 lanes") or _not_compared(runs, launch)
 
@@ -114,7 +120,7 @@ def observe_host(runs: ProgramRuns) -> Observation:
     complaint = wide.complaint_beyond(first) if wide and is_exact else None
     sentence = f"at 64 lanes, and not at 32, {complaint}." if complaint else runs.file_difference
     return Observation(
-        fault=first.host_fault or (wide.host_fault if wide else None),
+        fault=_worse(first.host_fault, wide.host_fault if wide else None, runs),
         follows_a_partial_launch=not is_exact
         or bool(wide and wide.ran_out_of_time and not first.host_fault),
         wrong_output=Difference(sentence, compares_widths=True) if sentence else None,
@@ -130,8 +136,39 @@ def _same_launch(run: ProgramRun | None, launch: LaunchRecord) -> LaunchRecord |
     return other if other and other.kernel == launch.kernel else None
 
 
-def _fault(launch: LaunchRecord | None, wavefront: int) -> Diagnostic | None:
-    return launch.fault.under(f"at {wavefront} lanes") if launch and launch.fault else None
+def _fault(launch: LaunchRecord | None) -> Diagnostic | None:
+    return launch.fault if launch else None
+
+
+def _worse(
+    narrow: Diagnostic | None, wide: Diagnostic | None, runs: ProgramRuns
+) -> Diagnostic | None:
+    """Of the faults at 32 and at 64 lanes. Its width is named unless both have it."""
+    if narrow and wide and (narrow.code, narrow.symptom) == (wide.code, wide.symptom):
+        return wide
+    if narrow and narrow.code == "does_not_compile" and runs.wide:
+        summary = "it does not compile at 32 lanes, so there is nothing to compare it with"
+        narrow = Diagnostic("unsupported", summary, narrow.symptom, output=narrow.output)
+    if wide and (narrow is None or narrow.code in OUR_LIMITS):
+        return wide.under(f"at {WAVEFRONT} lanes")
+    return narrow.under(f"at {CUDA_WARP} lanes") if narrow else None
+
+
+def _unwritten_read(runs: ProgramRuns, launch: LaunchRecord) -> Diagnostic | None:
+    """Only if garbage in that memory changes a result, and the program's own check minds."""
+    dirty, again = runs.dirty, _same_launch(runs.dirty, launch)
+    if not (dirty and again and launch.unwritten_read) or dirty.approves:
+        return None
+    read = launch.execution.diagnostic(launch.unwritten_read)
+    if again.fault:
+        return read.noting(f"With garbage there, {again.fault.summary}.")
+    matters = launch.number in dirty.seen or dirty.complaint_beyond(runs.first)
+    if not (again.mismatches and matters):
+        return None
+    first = again.mismatches[0]
+    return read.noting(
+        f"With zeros there, {first.element} is {first.expected}; with garbage it is {first.actual}."
+    )
 
 
 def _may_be_meant(runs: ProgramRuns, launch: LaunchRecord, backward: LaunchRecord) -> bool:

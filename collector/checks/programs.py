@@ -1,25 +1,22 @@
 """`collect check FILE`: runs a program's own main at 32 lanes and at 64, and compares them."""
 
 import functools
-import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from collector.benchmarks.includes import with_includes
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.builds.compiling import in_parallel
-from collector.builds.cpp.slicing import slice_files
 from collector.builds.sources import gather, write_files
+from collector.checks.gpu_compiling import Compilation, compile_program
 from collector.checks.judge import Checked, Judgement, Observation, judge, worst
 from collector.checks.program_entries import HOST_CODE, entries_of
 from collector.checks.program_observations import ProgramRuns
-from collector.executor.building import CpuBinary, CpuBuilder, CpuJob
+from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary, CpuBuilder, CpuJob
 from collector.executor.compile_errors import BuildError
 from collector.executor.diagnostics import Diagnostic, Place
-from collector.executor.execution import CUDA_WARP
 from collector.executor.launch_records import ProgramRun
 from collector.executor.overlaying import Overlay
 from collector.model import units
@@ -35,6 +32,11 @@ class WholeProgram:
     arguments: Sequence[str] = ()
     working_folder: Path = Path()
     stdin: IO[bytes] | None = None
+
+    @property
+    def job(self) -> CpuJob:
+        flags = (*(f"-I{f}" for f in self.include_folders), *(f"-D{d}" for d in self.defines))
+        return CpuJob(Path.cwd(), tuple(map(str, self.files)), flags, self.is_cuda, True)
 
     @property
     def is_cuda(self) -> bool:
@@ -57,16 +59,20 @@ def check_program(
     builder = CpuBuilder(cache)
     widths = dict.fromkeys((CUDA_WARP, wavefront))
     try:
-        binaries = in_parallel([functools.partial(_build, builder, program, w) for w in widths])
+        binaries = in_parallel(
+            [functools.partial(_build, builder, program, w, wavefront) for w in reversed(widths)]
+        )[::-1]
     except BuildError as error:
         return ProgramCheck([Checked(HOST_CODE, HOST_CODE, judge(Observation(error.diagnostic)))])
     with tempfile.TemporaryDirectory() as work:
         overlay = Overlay(
-            builder.build_overlay(), Path(work), program.working_folder, program.stdin
+            builder.runtime.overlay(), Path(work), program.working_folder, program.stdin
         )
         by_width = dict(zip(widths, binaries, strict=True))
         runner = _Runner(program.arguments, by_width, overlay, timeout)
         checked = entries_of(runner.runs(wavefront))
+    if wavefront == WAVEFRONT and all(each.judgement.status != "fail" for each in checked):
+        checked = _with_compilation(checked, compile_program(binaries[-1]))
     launched = {each.name for each in checked}
     return ProgramCheck(checked, tuple(k for k in binaries[-1].kernels if k not in launched))
 
@@ -94,6 +100,14 @@ def check_program_variant(
     return replace(found.judgement, diagnostic=diagnostic)
 
 
+def _with_compilation(checked: Sequence[Checked], compilation: Compilation) -> list[Checked]:
+    """A refusal of code that did not run fails the program as a whole."""
+    if compilation.fault:
+        refused = Checked(HOST_CODE, HOST_CODE, judge(Observation(compilation.fault)))
+        checked = [*(each for each in checked if each.name != HOST_CODE), refused]
+    return [replace(each, compilation=compilation) for each in checked]
+
+
 def _relative_to(root: str, found: Diagnostic) -> Diagnostic:
     """Names files as the benchmark does, and not by the temporary folder of their copies."""
 
@@ -106,36 +120,17 @@ def _relative_to(root: str, found: Diagnostic) -> Diagnostic:
     return replace(found, symptom=moved(found.symptom), cause=moved(found.cause), output=output)
 
 
-def _build(builder: CpuBuilder, program: WholeProgram, wavefront: int) -> CpuBinary:
-    """Builds the files as they are or, if that fails, only the code that main reaches."""
-    flags = (*(f"-I{f}" for f in program.include_folders), *(f"-D{d}" for d in program.defines))
-    job = CpuJob(Path.cwd(), tuple(map(str, program.files)), flags, program.is_cuda, True)
+def _build(builder: CpuBuilder, program: WholeProgram, width: int, wavefront: int) -> CpuBinary:
     try:
-        return builder.build(job, wavefront)
+        return builder.build(program.job, width)
     except BuildError as error:
-        whole_error = error
-    folders = [folder.resolve() for folder in program.include_folders]
-    paths = [path for file in program.files for path in with_includes(file.resolve(), folders)]
-    # A copy of the tree, so that the same relative paths lead to the same files.
-    files = {path.relative_to(path.anchor).as_posix(): path.read_bytes() for path in paths}
-    cut = slice_files(files, ["main", *program.defines], keeps_host=True)
-    if not cut.left_out:
-        raise whole_error
-    with tempfile.TemporaryDirectory() as root:
-        write_files(Path(root), cut.files)
-        here = Path(root, *Path.cwd().resolve().parts[1:])
-        here.mkdir(parents=True, exist_ok=True)
-        moved = replace(
-            job,
-            folder=here,
-            files=tuple(os.path.relpath(file.resolve()) for file in program.files),
-            flags=(*(f"-I{os.path.relpath(folder)}" for folder in folders), *flags[len(folders) :]),
-        )
-        try:
-            return builder.build(moved, wavefront)
-        except BuildError as error:
-            # A compile error here may come from the slicing, and not from the user's code.
-            raise (error if error.diagnostic.code == "unsupported" else whole_error) from None
+        if width == wavefront:
+            raise
+        summary = f"it does not compile at {width} lanes, so there is nothing to compare it with"
+        found = error.diagnostic
+        raise BuildError(
+            Diagnostic("unsupported", summary, found.symptom, output=found.output)
+        ) from None
 
 
 class _Runner:
@@ -153,13 +148,15 @@ class _Runner:
 
     def runs(self, wavefront: int) -> ProgramRuns:
         first = self._run(CUDA_WARP)
-        is_wide = wavefront != CUDA_WARP and bool(first.launches)
+        is_wide = wavefront != CUDA_WARP and bool(first.launches or first.host_fault)
         jobs: list[Callable[[], ProgramRun]] = [
             lambda: self._run(CUDA_WARP, follow=True, reverse=True)
         ]
         if is_wide:
             jobs.append(lambda: self._run(wavefront, follow=True))
-        backward, wide, *_ = [*in_parallel(jobs), None] if first.launches else (first, None)
+        backward, wide, *_ = (
+            [*in_parallel(jobs), None] if first.launches or is_wide else (first, None)
+        )
         assert backward is not None
         backward_alone = wide_alone = unordered = None
         if backward.differs:
@@ -169,8 +166,11 @@ class _Runner:
                 wide = self._run(wavefront, follow=True, unordered=unordered)
         if wide and wide.differs:
             wide_alone = self._run(wavefront, follow=True, keep_own=True, unordered=unordered)
-        adapts = self._binaries[wavefront].asks_for_the_wave_size or bool(wide and wide.is_reshaped)
-        runs = ProgramRuns(first, backward, backward_alone, wide, wide_alone, adapts)
+        adapts = bool(wide and (wide.is_reshaped or wide.asks_for_the_wave_size))
+        dirty = None
+        if any(launch.unwritten_read for launch in first.launches.values()):
+            dirty = self._run(CUDA_WARP, follow=True, keep_own=True, garbage=True)
+        runs = ProgramRuns(first, backward, backward_alone, wide, wide_alone, adapts, dirty)
         if runs.file_difference:
             # Only a run that comes last shows all that changes with time, such as a date.
             return replace(runs, backward=self._run(CUDA_WARP, follow=True, reverse=True))
@@ -190,9 +190,9 @@ class _Runner:
 
     def _run(self, wavefront: int, **settings: object) -> ProgramRun:
         return self._overlay.run(
-            [str(self._binaries[wavefront].path), *self._arguments],
+            self._binaries[wavefront],
+            self._arguments,
             self._timeout,
-            wavefront=wavefront,
             races=True,
             record=self._overlay.work / "record",
             seconds=self._timeout,

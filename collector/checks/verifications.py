@@ -7,7 +7,7 @@ from pathlib import Path
 from collector.benchmarks.plan import Plan
 from collector.checks.benchmarks import check_benchmarks, check_plans, is_small
 from collector.checks.judge import Judgement
-from collector.executor.execution import WAVEFRONT
+from collector.executor.building import WAVEFRONT
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
 from collector.model.errors import ToolError

@@ -14,11 +14,10 @@ from collector.benchmarks import loading
 from collector.builds.compiling import build_cache
 from collector.builds.drafting import GUESS
 from collector.checks.benchmarks import check_benchmarks
-from collector.checks.gpu_compiling import Compilation, GpuCompiler
+from collector.checks.gpu_compiling import Compilation
 from collector.checks.judge import Checked
 from collector.checks.programs import SOURCE_SUFFIXES, WholeProgram, check_program
 from collector.cli import parameters, terminal
-from collector.executor.execution import WAVEFRONT
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
 from collector.model.errors import InputError
@@ -75,27 +74,22 @@ def command(
 
     With a FILE, it runs the program's own main with ARGS, at 32 lanes and at 64, and compares every
     launch. With a NAME, it runs that benchmark at its `check` sizes, against its reference. It
-    needs a C++ compiler, and no GPU or ROCm.
+    needs clang, which `collect setup` installs, and no GPU or ROCm.
     """
     project, width = optional_project(), int(wavefront)
     arguments = click.get_current_context().meta["program_arguments"]
     known = loading.available(project)
     files = [Path(n) for n in names if n not in known and Path(n).suffix in SOURCE_SUFFIXES]
     not_launched: tuple[str, ...] = ()
-    confirmed: Sequence[tuple[Checked, Compilation | None]]
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(terminal.showing_progress())
         cache = stack.enter_context(build_cache(project))
-        gpu = GpuCompiler(cache) if width == WAVEFRONT else None
         if files:
             _require_a_program(files, names, params)
             progress.step(f"checking {', '.join(names)} on the CPU")
             program = WholeProgram(files, include_folders, defines, arguments, stdin=_piped_input())
             found = check_program(program, cache, timeout, width)
-            not_launched = found.not_launched
-            confirmed = [(each, None) for each in found.kernels]
-            if gpu:
-                confirmed = gpu.confirm_program(found.kernels, program)
+            results, not_launched = found.kernels, found.not_launched
         else:
             if include_folders or defines:
                 raise InputError(
@@ -108,20 +102,16 @@ def command(
             if not (names or arguments):
                 results = [_skipped_if_a_command(each) for each in results]
             failed = {result.benchmark for result in results if result.is_unexpected_failure}
-            confirmed = [(each, None) for each in results]
-            if gpu:
-                confirmed = gpu.confirm(results, [each[0] for each in sizes])
             for each in definitions:
                 if each.name in failed and GUESS.encode() in each.file.read_bytes():
                     progress.warn(f"{each.name} still has lines marked GUESS: check those first.")
-    results = [each for each, _ in confirmed]
     if as_json:
-        variants = [_as_json(*pair) for pair in confirmed]
+        variants = [_as_json(result) for result in results]
         terminal.echo_json({"wavefront": width, "variants": variants, "not_launched": not_launched})
     else:
         for result in results:
             _show(result, result.name if files else f"{result.benchmark}/{result.name}")
-        _show_compilations(confirmed)
+        _show_compilations(results)
         _show_closing(results, not_launched)
     unjudged = any(result.judgement.status == "cannot_judge" for result in results)
     if any(result.is_unexpected_failure for result in results) or (strict and unjudged):
@@ -159,8 +149,8 @@ def _require_a_program(files: Sequence[Path], names: Sequence[str], params: Sequ
         )
 
 
-def _as_json(result: Checked, compilation: Compilation | None) -> dict[str, object]:
-    judgement = result.judgement
+def _as_json(result: Checked) -> dict[str, object]:
+    judgement, compilation = result.judgement, result.compilation
     symptom, cause = judgement.diagnostic.symptom, judgement.diagnostic.cause
     return {
         "kernel": result.benchmark,
@@ -174,7 +164,12 @@ def _as_json(result: Checked, compilation: Compilation | None) -> dict[str, obje
         "cause": dataclasses.asdict(cause) if cause else None,
         "fix": judgement.diagnostic.fix,
         "launch": result.launch,
-        "gfx942": dataclasses.asdict(compilation) if compilation else None,
+        "gfx942": compilation
+        and {
+            "outcome": compilation.outcome,
+            "detail": without_secrets(compilation.detail),
+            "hip": compilation.hip_release,
+        },
         "tensors": [tensor.model_dump() for tensor in judgement.tensors],
     }
 
@@ -207,10 +202,10 @@ def _show(result: Checked, name: str) -> None:
             )
 
 
-def _show_compilations(confirmed: Sequence[tuple[Checked, Compilation | None]]) -> None:
+def _show_compilations(results: Sequence[Checked]) -> None:
     names: dict[Compilation, list[str]] = defaultdict(list)
-    for result, compilation in confirmed:
-        if compilation and compilation.outcome != "failed":
+    for result in results:
+        if (compilation := result.compilation) and compilation.outcome != "failed":
             names[compilation].append(f"{result.benchmark}/{result.name}")
     for compilation, listed in names.items():
         subject = f"{', '.join(listed)}: " if len(names) > 1 else ""

@@ -6,7 +6,6 @@ from collector.analysis.simulated_accuracy import likely_range, likely_words
 from collector.benchmarks import loading
 from collector.benchmarks.plan import Plan
 from collector.builds.compiling import build_cache
-from collector.checks.gpu_compiling import installed_hip_tools
 from collector.cli import parameters, run_options, terminal
 from collector.model import units
 from collector.model.errors import InputError
@@ -15,6 +14,7 @@ from collector.model.manifest import SIMULATED
 from collector.runs.backends.simulated.simulating import project_topology
 from collector.simulator.explaining.explainer import Explainer
 from collector.store.project import optional_project
+from collector.toolchain.rocm.toolkit import installed_hip_tools
 
 
 @click.command("explain")

@@ -9,7 +9,6 @@ from collector.analysis.simulated_accuracy import likely_words
 from collector.benchmarks import loading
 from collector.benchmarks.plan import Plan
 from collector.builds.compiling import build_cache
-from collector.checks.gpu_compiling import installed_hip_tools
 from collector.cli import parameters, terminal
 from collector.model import units
 from collector.model.manifest import SIMULATED
@@ -19,6 +18,7 @@ from collector.runs.backends.simulated.simulating import project_topology
 from collector.simulator.explaining.explainer import Explainer
 from collector.simulator.topology import load_topology, overrides_of
 from collector.store.project import optional_project
+from collector.toolchain.rocm.toolkit import installed_hip_tools
 
 LEAST_SHOWN_SHARE = 0.01
 

@@ -1,99 +1,99 @@
-"""Reads a compiler's errors, and tells a fault in the source from a gap in the executor."""
+"""Tells, of a compiler's error, whether it is a fault in the source or a gap in the executor."""
 
-import functools
-import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from collector.builds.compiling import host_program_hint
 from collector.builds.front_end.libraries import is_library_header, is_library_name
+from collector.builds.front_end.recovery import Refusal
+from collector.builds.front_end.unknown_names import advice_for
 from collector.executor.diagnostics import Diagnostic, Place
+from collector.toolchain.clang.installation import Clang
 from collector.toolchain.process import Finished
 
-# Names that CUDA 13, HIP 6.2 or clang 19 has, and that the executor does not.
-_LACKING_NAMES = Path(__file__).with_name("lacking_names.txt")
-_LIBRARY_PART = "a part of a library"
-_HEADERS = str(Path(__file__).with_name("runtime"))
-# How g++ and clang begin an error: FILE:LINE:COLUMN: error:
-_ERROR_PREFIX = re.compile(r"(.+?):(\d+):(?:\d+:)? (?:fatal )?error:")
-_MISSING_HEADER = re.compile(r"fatal error: '?([^':\s]+)'?(?:: No such file| file not found)")
 _UNKNOWN_NAME = re.compile(
-    r"'(\w+)' (?:was not declared|does not name|has not been|is not a namespace)"
-    r"|(?:undeclared identifier|unknown type name|no arguments to|no template named|no member named"
-    r"|namespace name before) '(\w+)'"
+    r"(?:undeclared identifier|unknown type name|no template named|no (?:member|type) named"
+    r"|undeclared template|undefined template) '([\w:]+)"
 )
-_IN_A_LIBRARY = re.compile(
-    r"(?:member|namespace|in).*'(?:\w+ )?(?:(?:hip)?cub|cooperative_groups|cg|hipDeviceProp_t)\b"
-    r"|'(?:\w+ )?(?:cub::|cooperative_groups::|hipDeviceProp_t).*has no member"
-    r"|no matching function for call to '(?:cub|cooperative_groups)::"
-)
+_IN_A_LIBRARY = re.compile(r"no (member|type|template) named .* in (namespace )?'(hip)?cub\b")
+_OF_ASSEMBLY = re.compile(r"invalid (?:output|input) constraint|unknown register name")
+_OF_TEXTURES = re.compile(r"is unavailable: .*(image|texture)")
+_UNDEFINED = re.compile(r"undefined (?:hidden )?symbol: (?:device\.)?(.+)")
+_SHOWN_LINES = 6
 
 
 class BuildError(Exception):
-    """The code is `does_not_compile`, or `unsupported` if the executor lacks what it needs."""
+    """The code is `unsupported` if the executor lacks what the source needs."""
 
     def __init__(self, diagnostic: Diagnostic) -> None:
         super().__init__(diagnostic.text)
         self.diagnostic = diagnostic
 
 
-def compile_error(finished: Finished) -> BuildError:
-    lines = finished.text.splitlines()
-    errors = [line for line in lines if re.search(r"error|undefined reference", line)]
-    errors = list(dict.fromkeys(line[:300] for line in errors)) or [finished.ending]
-    for error in errors:
-        if lacking := _what_is_lacking(error, is_first=error is errors[0]):
-            summary = f"it needs {lacking}, which the executor does not have"
-            said = error.removeprefix(f"{_HEADERS}/include/") if lacking == _LIBRARY_PART else ""
-            return BuildError(
-                Diagnostic("unsupported", summary, _first_place([error]), output=said)
-            )
-    return BuildError(refusal("it does not compile", errors[:5]))
+def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
+    error, root = refusal.error, refusal.root
+    symptom = Place.of(*error.location[:2]) if error.location else None
+    cause = Place.of(*root.location[:2]) if root.location else None
+
+    def fault(code: str, summary: str, fix: str) -> Diagnostic:
+        return Diagnostic(code, summary, symptom, cause, fix)
+
+    unknown = _UNKNOWN_NAME.search(root.message)
+    if header := root.missing_header:
+        if is_library_header(header):
+            return _lacking(header, symptom)
+        fix = "if the header exists, name its folder with -I"
+        return fault("does_not_compile", f"it does not compile, as {header} was not found", fix)
+    if unknown and (is_library_name(unknown[1]) or _IN_A_LIBRARY.search(root.message)):
+        return _lacking(unknown[1], symptom)
+    if _OF_ASSEMBLY.search(root.message):
+        return inline_ptx(symptom, cause)
+    if "The mask must be a 64-bit integer" in root.message:
+        summary = "a 32-bit lane mask does not compile for a 64-lane wave"
+        return fault("lane_mask", summary, "use ~0ULL, or the form without _sync")
+    if _OF_TEXTURES.search(root.message):
+        summary = "it uses a texture or a surface, and gfx942 has no hardware for images"
+        return fault("no_textures", summary, "read the buffer through a pointer")
+    if unknown and (advice := advice_for(unknown[1], clang.hip_version)):
+        if advice.kind == "not_covered":
+            return _lacking(unknown[1], symptom)
+        code = "needs_newer_hip" if advice.kind == "newer_hip" else "does_not_compile"
+        return fault(code, advice.summary, advice.fix)
+    return _refusal_by_compiler(root.text, symptom, cause)
 
 
-def unless_in_c(error: BuildError, built_as_cpp: Sequence[str]) -> BuildError:
-    """An error in a C file that had to be built as C++ may be no error in C."""
-    found = error.diagnostic
-    if not (found.symptom and found.symptom.file in map(os.path.normpath, built_as_cpp)):
-        return error
-    summary = "the executor has CUDA's and HIP's headers only in C++, and this file is not C++"
-    return BuildError(Diagnostic("unsupported", summary, found.symptom, output=found.output))
+def inline_ptx(symptom: Place | None, cause: Place | None) -> Diagnostic:
+    summary = "this assembly is NVIDIA's PTX, which cannot be assembled for gfx942"
+    fix = "write it in C++, or with one of HIP's functions"
+    return Diagnostic("inline_ptx", summary, symptom, cause, fix)
 
 
-def refusal(summary: str, errors: Sequence[str]) -> Diagnostic:
-    """The record of a compiler's errors, which are given as it printed them."""
-    output = "\n".join(errors)
+def _refusal_by_compiler(said: str, symptom: Place | None, cause: Place | None) -> Diagnostic:
+    """Quotes the compiler's first lines, without its excerpts of the source."""
+    lines = [line[:300] for line in said.splitlines() if not re.match(r" *\d* \|", line)]
+    summary, output = "it does not compile", "\n".join(lines[:_SHOWN_LINES])
     if hint := host_program_hint(output):
         # The error is in generated code, which the user cannot open.
         return Diagnostic("does_not_compile", summary, notes=(hint,), output=output)
-    is_header = _MISSING_HEADER.search(errors[0])
-    fix = "if the header exists, name its folder with -I" if is_header else None
-    return Diagnostic("does_not_compile", summary, _first_place(errors), fix=fix, output=output)
+    fix = "correct what the compiler names"
+    return Diagnostic("does_not_compile", summary, symptom, cause, fix, output=output)
 
 
-def _what_is_lacking(error: str, is_first: bool) -> str | None:
-    header = _MISSING_HEADER.search(error)
-    if header and (is_library_header(header[1]) or header[1] in _lacking_names()):
-        return header[1]
-    unknown = _UNKNOWN_NAME.search(error)
-    name = unknown and (unknown[1] or unknown[2])
-    if name and (name in _lacking_names() or is_library_name(name)):
-        return name
-    is_in_our_headers = is_first and error.startswith(_HEADERS) and "assert" not in error
-    if is_in_our_headers or _IN_A_LIBRARY.search(error.partition("error")[2]):
-        return _LIBRARY_PART
-    return None
+def link_error(finished: Finished, refusals: Sequence[Diagnostic]) -> BuildError:
+    """`refusals` are of code that was left out, which may be what the linker misses."""
+    missing = list(dict.fromkeys(_UNDEFINED.findall(finished.text)))
+    if library := next((n for n in missing if is_library_name(n.partition("(")[0])), None):
+        return BuildError(_lacking(library, None))
+    if refusals:
+        return BuildError(refusals[0])
+    if not missing:
+        said = "\n".join(finished.text.splitlines()[:_SHOWN_LINES])
+        return BuildError(Diagnostic("does_not_compile", "it does not link", output=said))
+    summary = f"it does not link, as nothing defines {', '.join(missing[:3])}"
+    return BuildError(
+        Diagnostic("does_not_compile", summary, fix="give every source file of the program")
+    )
 
 
-def _first_place(errors: Sequence[str]) -> Place | None:
-    """Of the first error that is outside the executor's own headers."""
-    for found in filter(None, map(_ERROR_PREFIX.match, errors)):
-        if not found[1].startswith(_HEADERS):
-            return Place(os.path.normpath(found[1]), int(found[2]))
-    return None
-
-
-@functools.cache
-def _lacking_names() -> frozenset[str]:
-    return frozenset(_LACKING_NAMES.read_text("utf-8").split())
+def _lacking(what: str, place: Place | None) -> Diagnostic:
+    return Diagnostic("unsupported", f"it needs {what}, which the executor does not have", place)

@@ -1,5 +1,6 @@
 """The record of a fault, and the one place where it is turned into text."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,10 @@ from typing import Self
 class Place:
     file: str
     line: int
+
+    @classmethod
+    def of(cls, file: str, line: int) -> Self:
+        return cls(os.path.normpath(file), line)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

@@ -1,21 +1,16 @@
 """Runs a binary of the executor, and reads the events that it reports."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from collector.executor.building import RUNTIME
+from collector.executor.building import CpuBinary
 from collector.executor.diagnostics import Diagnostic, Place
 from collector.model.errors import ToolError
 from collector.toolchain import process
 from collector.toolchain.process import Finished
-
-# Lanes in a wave of the MI300X, and in a warp of an NVIDIA GPU.
-WAVEFRONT = 64
-CUDA_WARP = 32
 
 Fields = Sequence[str]
 
@@ -25,7 +20,7 @@ class Execution:
     """Each event is its kind, its launch's number, and its own fields. See runtime/report.cpp."""
 
     finished: Finished
-    binary: Path
+    binary: CpuBinary
     events: Sequence[tuple[str, int, Fields]]
 
     def of_kind(self, kind: str) -> list[tuple[int, Fields]]:
@@ -35,17 +30,29 @@ class Execution:
         return next((fields for _, fields in self.of_kind(kind)), None)
 
     def place(self, fields: Fields) -> Place | None:
-        """The place in an event. One that is given as a code address costs a run of addr2line."""
-        file, line, address = fields
+        """The place in an event. One that is given as the host's calls costs a process."""
+        file, line, calls = fields
         if file:
-            return Place(os.path.normpath(file), int(line))
-        return source_lines(self.binary, [int(address)]).get(int(address))
+            return Place.of(file, int(line))
+        return self.binary.place_of_calls(tuple(map(int, calls.split()))) if calls else None
 
     def diagnostic(self, fields: Fields) -> Diagnostic:
         """The record of a `fault` or `hazard` event."""
         code, summary, fix = fields[:3]
+        if code == "refused":
+            return self.binary.refusals[int(summary)]
         symptom, cause = self.place(fields[3:6]), self.place(fields[6:9])
         return Diagnostic(code, summary, symptom, cause, fix or None)
+
+    def need_of_newer_hip(self, fields: Fields) -> Diagnostic:
+        """The record of a `needs_hip` event."""
+        function, release = fields[:2]
+        own, place = self.binary.front_end.clang.hip_release, self.place(fields[2:])
+        summary = f"{function} came with HIP {release}, so it does not compile with HIP {own}"
+        fix = f"use ROCm {release} or later, or define it for earlier releases"
+        return Diagnostic(
+            "needs_newer_hip", summary, place, place, fix, notes=("No other fault shows.",)
+        )
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,8 @@ class Launcher:
 
 
 def execute(
-    argv: Sequence[str],
+    binary: CpuBinary,
+    arguments: Sequence[str],
     cwd: Path,
     work: Path,
     timeout: float,
@@ -69,34 +77,16 @@ def execute(
     report = work / "report.tsv"
     report.unlink(missing_ok=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith("KE_")}
+    settings = {"wavefront": binary.wavefront, "nvidia": binary.is_for_nvidia, **settings}
     env |= {f"KE_{name.upper()}": str(value) for name, value in settings.items() if value}
     env["KE_REPORT"] = str(report)
     launcher = launcher or Launcher()
-    words = [*launcher.argv, *argv]
+    words = [*launcher.argv, str(binary.path), *arguments]
     finished = process.run(words, cwd=cwd, env=env, timeout=timeout, stdin=launcher.stdin)
-    text = report.read_text("utf-8", "replace") if report.exists() else ""
+    text = os.fsdecode(report.read_bytes()) if report.exists() else ""
     rows = (line.split("\t") for line in text.split("\n")[:-1])
     events = [(row[0], int(row[1]), row[2:]) for row in rows if len(row) > 1 and row[1].isdigit()]
     for kind, _, fields in events:
         if kind == "fault" and fields[0] == "executor":
             raise ToolError(f"The CPU executor failed: {fields[1]}.", "Use smaller sizes.")
-    return Execution(finished, Path(argv[0]), events)
-
-
-def source_lines(binary: Path, return_addresses: Sequence[int]) -> dict[int, Place]:
-    """The place of each call, where addr2line can find it."""
-    tool = shutil.which("addr2line") or shutil.which("llvm-addr2line")
-    wanted = [hex(address - 1) for address in return_addresses if address]
-    if not (tool and wanted):
-        return {}
-    said = process.run([tool, "-a", "-i", "-e", binary, *wanted], timeout=60, keeps_all=True).text
-    places: dict[int, Place] = {}
-    address = 0
-    for row in said.splitlines():
-        file, _, line = row.partition(" (discriminator")[0].rpartition(":")
-        if not file and row.startswith("0x"):
-            address = int(row, 16) + 1
-        # Inlined calls come innermost first. One in a system or executor header is passed over.
-        elif line.isdigit() and int(line) and not file.startswith(("?", "/usr/", str(RUNTIME))):
-            places.setdefault(address, Place(os.path.normpath(file), int(line)))
-    return places
+    return Execution(finished, binary, events)

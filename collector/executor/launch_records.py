@@ -25,6 +25,8 @@ class Mismatch:
     buffer: int
     holds_the_same_values: bool
     used_atomics: bool
+    # Whether this launch wrote the value at all, and where.
+    is_written: bool
     written_at: Fields
     element: str
     actual: str
@@ -34,18 +36,21 @@ class Mismatch:
 
 @dataclass
 class LaunchRecord:
-    """Events that hold code addresses are kept as they came, since looking one up is slow."""
+    """Events that hold the host's calls are kept as they came, since looking one up is slow."""
 
     execution: Execution
     number: int
     kernel: str
     place: Place | None
+    launched_at: Fields
     coverage: Coverage = "unfinished"
     blocks_run: int = 0
     blocks: int = 0
     fault_event: Fields | None = None
     # The first access with no barrier before it, in "shared" and in "global" memory.
     hazards: dict[str, Fields] = field(default_factory=dict)
+    unwritten_read: Fields | None = None
+    needs_hip: Fields | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
     diverged: Place | None = None
 
@@ -76,6 +81,11 @@ class ProgramRun:
         self.out_of_step_from = next((n for n, _ in execution.of_kind("out_of_step")), None)
         # Whether a launch has another grid or block than in the first run.
         self.is_reshaped = bool(execution.of_kind("reshaped"))
+
+    @property
+    def asks_for_the_wave_size(self) -> bool:
+        asked = {fields[0] for _, fields in self.execution.of_kind("asks")}
+        return "warp_size" in asked or bool(self.execution.binary.lines_that_read("warpSize"))
 
     @property
     def timed_out(self) -> bool:
@@ -126,8 +136,13 @@ class ProgramRun:
 
     def _note(self, kind: str, number: int, fields: Fields) -> None:
         if kind == "launch":
-            place = self.execution.place(fields[1:])
-            self.launches[number] = LaunchRecord(self.execution, number, fields[0], place)
+            place = self.execution.place(fields[1:4])
+            self.launches[number] = LaunchRecord(
+                self.execution, number, fields[0], place, fields[4:]
+            )
+        # A launch is known to be out of order with another stream's work only once it has run.
+        if kind == "fault" and fields[0] == "stream_order" and fields[3]:
+            number = max(self.launches, default=0)
         launch = self.launches.get(number)
         if launch is None:
             if kind == "fault":
@@ -137,17 +152,24 @@ class ProgramRun:
             launch.blocks_run, launch.blocks = int(fields[1]), int(fields[2])
         elif kind == "fault":
             launch.fault_event = fields
+        elif kind == "needs_hip":
+            launch.needs_hip = launch.needs_hip or fields
+        elif kind == "hazard" and fields[0] == "unwritten":
+            launch.unwritten_read = fields
         elif kind == "hazard":
             launch.hazards[fields[0]] = fields
         elif kind == "diverged":
             launch.diverged = self.execution.place(fields)
         elif kind == "differs":
-            buffer, is_same, atomics, element, actual, expected, count, *written_at = fields
+            buffer, is_same, atomics, element, actual, expected, count, is_written, *written_at = (
+                fields
+            )
             launch.mismatches.append(
                 Mismatch(
                     int(buffer),
                     is_same == "1",
                     atomics == "1",
+                    is_written == "1",
                     written_at,
                     element,
                     actual,

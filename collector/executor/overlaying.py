@@ -4,9 +4,11 @@ import os
 import shutil
 import stat
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
+from collector.executor.building import CpuBinary
 from collector.executor.execution import Launcher, execute
 from collector.executor.launch_records import ProgramRun
 from collector.model.errors import ToolError
@@ -27,13 +29,15 @@ class Overlay:
             os.lseek(stdin.fileno(), offset, os.SEEK_SET)
             self._stdin = None
 
-    def run(self, argv: list[str], timeout: float, **settings: object) -> ProgramRun:
+    def run(
+        self, binary: CpuBinary, arguments: Sequence[str], timeout: float, **settings: object
+    ) -> ProgramRun:
         """The files that it wrote last as long as `work` does."""
         own = Path(tempfile.mkdtemp(dir=self.work))
         store = own / "files"
         store.mkdir()
         launcher = Launcher([str(self._tool), str(self.work), str(store)], self._stdin)
-        execution = execute(argv, self._folder, own, timeout, launcher, **settings)
+        execution = execute(binary, arguments, self._folder, own, timeout, launcher, **settings)
         if (store / "error").exists():
             raise ToolError(
                 "The program could not be run apart from your files, which are unchanged "

@@ -1,18 +1,18 @@
 """Builds a benchmark's variant for the CPU executor, and runs it once in a chosen order."""
 
-import tempfile
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from collector.benchmarks import gate
 from collector.benchmarks.accuracy import Tensor
-from collector.benchmarks.host_program import HOST_FILE, verifying_arguments
+from collector.benchmarks.host_program import HARNESS, HOST_FILE, verifying_arguments
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.benchmarks.tensors import Case
-from collector.builds.sources import Sources, gather, sliced, write_files
-from collector.executor.building import CpuBuilder, CpuJob
-from collector.executor.compile_errors import BuildError
+from collector.builds.caching import cached_folder, key_of
+from collector.builds.sources import gather, write_files
+from collector.executor.building import CpuBinary, CpuBuilder, CpuJob
 from collector.executor.diagnostics import Diagnostic, Place
 from collector.executor.execution import Execution, execute
 from collector.model.dtypes import numpy_dtype
@@ -48,21 +48,21 @@ class CpuRun:
 class Executor:
     def __init__(self, cache: Path, timeout: float) -> None:
         self.cache, self.timeout = cache, timeout
-        self._builder = CpuBuilder(cache)
-        self._binaries: dict[tuple[str, int], Path] = {}
+        self.builder = CpuBuilder(cache)
+        self._binaries: dict[tuple[str, int], CpuBinary] = {}
 
     def build(
         self, plan: Plan, variant: PlannedVariant, wavefront: int, is_traced: bool = False
-    ) -> Path:
-        sources = gather(plan, variant, None, 60, None)
-        key = sources.digest(*sources.flags, str(is_traced)), wavefront
+    ) -> CpuBinary:
+        job = self.job(plan, variant, is_traced)
+        key = key_of(job), wavefront
         if key not in self._binaries:
-            self._binaries[key] = self._build(sources, variant.is_cuda, wavefront, is_traced)
+            self._binaries[key] = self.builder.build(job, wavefront)
         return self._binaries[key]
 
     def run(
         self,
-        binary: Path,
+        binary: CpuBinary,
         plan: Plan,
         variant: PlannedVariant,
         case: Case,
@@ -72,12 +72,16 @@ class Executor:
         """`work` holds the case's inputs. `settings` are the executor's KE_ variables."""
         (work / "outputs").mkdir(exist_ok=True)
         # The executor sees every access, so it needs no guard zones.
-        argv = [str(binary), *verifying_arguments(plan, variant, guard=0, launches=1)]
-        execution = execute(argv, work, work, self.timeout, buffers=buffer_names(plan), **settings)
+        arguments = verifying_arguments(plan, variant, guard=0, launches=1)
+        execution = execute(
+            binary, arguments, work, work, self.timeout, buffers=buffer_names(plan), **settings
+        )
         if fault := self._fault(plan, execution):
             return CpuRun(fault)
         outputs = gate.read_outputs(plan, work / "outputs")
         tensors = gate.check_outputs(plan, case, outputs)
+        if all(tensor.passed for tensor in tensors) and (needed := execution.first("needs_hip")):
+            return CpuRun(execution.need_of_newer_hip(needed))
         diverged = execution.first("diverged")
         hazard = None if all(tensor.passed for tensor in tensors) else execution.first("hazard")
         return CpuRun(
@@ -87,19 +91,12 @@ class Executor:
             hazard=execution.diagnostic(hazard) if hazard else None,
         )
 
-    def _build(self, sources: Sources, is_cuda: bool, wavefront: int, is_traced: bool) -> Path:
-        """Builds only the code that the kernel reaches or, if that fails, the whole source."""
+    def job(self, plan: Plan, variant: PlannedVariant, is_traced: bool = False) -> CpuJob:
+        sources = gather(plan, variant, None, 60, None)
         flags = tuple(flag for flag in sources.flags if flag.startswith(_COMPILE_FLAGS))
-        errors = []
-        for attempt in filter(None, (sliced(sources), sources)):
-            with tempfile.TemporaryDirectory() as folder:
-                write_files(Path(folder), attempt.compiled)
-                try:
-                    job = CpuJob(Path(folder), (HOST_FILE,), flags, is_cuda, is_traced=is_traced)
-                    return self._builder.build(job, wavefront).path
-                except BuildError as error:
-                    errors.append(error)
-        raise errors[0]
+        written = functools.partial(write_files, files=sources.compiled)
+        folder = cached_folder(self.cache, f"sources-{sources.digest()}", written)
+        return CpuJob(folder, (HOST_FILE,), flags, variant.is_cuda, is_traced=is_traced)
 
     def _fault(self, plan: Plan, execution: Execution) -> Diagnostic | None:
         finished = execution.finished
@@ -112,6 +109,8 @@ class Executor:
         said = finished.stderr.decode(errors="replace").strip()[-300:]
         if event := execution.first("fault"):
             fault = execution.diagnostic(event)
+            if fault.cause and fault.cause.file in (HOST_FILE, HARNESS.name):
+                fault = replace(fault, cause=None)
             return replace(fault, output=said) if fault.code == "crash" else fault
         if gate.kernel_crashed(finished):
             return Diagnostic("crash", f"it crashed: the program {finished.ending}", output=said)

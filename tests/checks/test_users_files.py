@@ -44,7 +44,7 @@ def users_files(root):
 @pytest.fixture
 def tool(shared_cache):
     (shared_cache / "builds").mkdir(exist_ok=True)
-    return CpuBuilder(shared_cache / "builds").build_overlay()
+    return CpuBuilder(shared_cache / "builds").runtime.overlay()
 
 
 SCRIPTS = {

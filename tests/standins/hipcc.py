@@ -7,8 +7,7 @@ from pathlib import Path
 
 import machine
 
-from collector.executor.building import CpuBuilder, CpuJob
-from collector.executor.compile_errors import BuildError
+from collector.builds.caching import cached_folder, key_of
 
 is_nvcc = sys.argv[1] == "nvcc" and bool(sys.argv.pop(1))
 if sys.argv[1:] == ["--version"] and is_nvcc:
@@ -36,12 +35,26 @@ cache = Path(machine.SETTINGS["cache"]) / "standin"
 cache.mkdir(exist_ok=True)
 flags = [word for word in sys.argv if word.startswith(("-I", "-D"))]
 flags += ["-include", str(Path(__file__).with_name("tracing.h"))]
-try:
-    job = CpuJob(Path.cwd(), (source.name,), (*flags, *["-DSTANDIN_WARP_32"] * is_nvcc), is_nvcc)
-    binary = CpuBuilder(cache).build(job, 32 if is_nvcc else 64)
-except BuildError as error:
-    sys.exit(f"error: {error.diagnostic.output or error}")
-shutil.copy(binary.path, sys.argv[sys.argv.index("-o") + 1])
+flags += ["-DSTANDIN_WARP_32"] * is_nvcc
+
+
+def build(folder):
+    from collector.executor.building import CpuBuilder, CpuJob
+    from collector.executor.compile_errors import BuildError
+
+    try:
+        job = CpuJob(Path.cwd(), (source.name,), tuple(flags), is_nvcc)
+        binary = CpuBuilder(cache).build(job, 32 if is_nvcc else 64)
+        errors = list(binary.refusals.values())
+    except BuildError as error:
+        errors = [error.diagnostic]
+    if errors:
+        sys.exit("\n".join(e.output or f"{e.symptom}:1: error: {e.summary}" for e in errors))
+    shutil.copy(binary.path, folder / "app")
+
+
+built = cached_folder(cache, key_of(text, source.name, flags), build)
+shutil.copy(built / "app", sys.argv[sys.argv.index("-o") + 1])
 for kernel in re.findall(r'launched\("(\w+)', "" if is_nvcc else source.read_text()):
     remarks = {"Function Name": f"_Z{len(kernel)}{kernel}Pfi", "VGPRs": 12, "VGPRs Spill": 0}
     for key, value in remarks.items():

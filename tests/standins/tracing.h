@@ -1,5 +1,8 @@
 // Reports each launch to the stand-in profiler, and fakes the clock. The harness's own kernels
 // only pass time, so they are reported and not run.
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 namespace standin {
 constexpr size_t flush_sized = size_t(1) << 29;
@@ -32,4 +35,4 @@ __attribute__((constructor(101))) static void choose_the_width() { setenv("KE_WA
 #undef hipLaunchKernelGGL
 #define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...)                 \
   if (standin::report(STANDIN_TEXT(kernel), grid, block, shared))                         \
-  (kernel(__VA_ARGS__), ke_cpu::launch_pending(grid, block, shared))
+  kernel<<<grid, block, shared>>>(__VA_ARGS__)

@@ -18,6 +18,8 @@ ARCH = "gfx942"
 TIMEOUT_S = 600
 Side = Literal["host", "device"]
 
+# AMD's own _sync functions would stop a whole file for one narrow mask. Ours are always there.
+_AMDS_MASKS = "-DHIP_ENABLE_WARP_SYNC_BUILTINS"
 _WAVE_MACROS = ("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 # Flags that change what the standard library's and HIP's headers say.
 _REACH_SYSTEM_HEADERS = ("-std=", "-D_", "-DHIP_", "-DNDEBUG", "-f", "-O")
@@ -47,17 +49,26 @@ class FrontEnd:
 
     def run(self, unit: Unit, side: Side, words: Sequence[str | Path]) -> Finished:
         """`words` say what to make, as `-fsyntax-only` or `-O3 -S -o FILE` do."""
-        named = [str(word) for word in (*unit.flags, *words)]
+        named = [
+            str(word) for word in (*unit.flags, *words) if not str(word).startswith(_AMDS_MASKS)
+        ]
         # clang refuses a precompiled header that was built with other settings.
         shared = [word for word in named if _reaches_system_headers(word)]
         base = self._base(side, unit.wavefront)
         argv = [*base, "-Xclang", "-include-pch", "-Xclang", self._precompiled([*base, *shared])]
         argv += [f"-DKE_WAVEFRONT={unit.wavefront}", *_dialect(unit)]
         # These come first, in case a flag names a real CUDA toolkit's folder.
-        argv += [f"-I{folder}" for folder in self.header_folders]
+        argv += self._include_flags(unit)
         argv += ["-include", PRELUDE, *named]
         with tempfile.TemporaryDirectory() as work:
             return self.run_tool([*argv, *_overlay(unit, Path(work)), unit.file], unit.folder)
+
+    def run_as_c(self, unit: Unit, words: Sequence[str]) -> Finished:
+        """A C file has no code for the GPU, but it may call the runtime."""
+        argv: list[str | Path] = [self.clang.path, *self.clang.flags, "-x", "c", "-std=gnu17"]
+        argv += ["-D__HIP_PLATFORM_AMD__", "-isystem", self.clang.hip_headers, *_dialect(unit)[:1]]
+        argv += self._include_flags(unit)
+        return self.run_tool([*argv, *unit.flags, *words, unit.file], unit.folder)
 
     def run_tool(self, argv: Sequence[str | Path], folder: Path) -> Finished:
         env = {**os.environ, "LC_ALL": "C"}
@@ -72,9 +83,14 @@ class FrontEnd:
     def _system_folders(self) -> tuple[Path, ...]:
         return self.cache, self.clang.hip_headers, *self.clang.system_headers
 
+    def _include_flags(self, unit: Unit) -> list[str]:
+        return [f"-I{folder}" for folder in header_folders(self.clang, self.cache, unit.is_cuda)]
+
     def _base(self, side: Side, wavefront: int) -> list[str | Path]:
         words = ["-x", "hip", f"--offload-arch={ARCH}", f"--cuda-{side}-only", "-nogpulib"]
         words += ["-std=gnu++17", "-DHIP_DISABLE_WARP_SYNC_BUILTINS", "-Qunused-arguments"]
+        # The id would differ with each temporary folder, and so would the output.
+        words.append("-fuse-cuid=none")
         if wavefront != 64:
             words += [f"-U{name}" for name in (*_WAVE_MACROS, f"__{ARCH}__", "__GFX9__")]
             words += [f"-D{name}={wavefront}" for name in _WAVE_MACROS]

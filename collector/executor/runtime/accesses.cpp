@@ -1,5 +1,4 @@
-// Sees every load and store of a kernel, for bounds and for races. The compiler puts the calls in
-// for -fsanitize=thread; these hooks stand in for that sanitizer's own library.
+// Sees every load and store of a kernel, for bounds and for races. ir/instrumenting.py adds the calls.
 //
 // Only writes are remembered. A read before an unordered write is a read after it in the reverse
 // order, which is run too.
@@ -7,13 +6,13 @@
 
 #include "internals.h"
 
-extern "C" __attribute__((weak)) const bool ke_is_built_for_lock_step;
-
 namespace ke_cpu {
 namespace {
 
 const bool looks_for_races = is_set("KE_RACES");
-const bool is_lock_step = &ke_is_built_for_lock_step != nullptr;
+constexpr unsigned widest_access = 16;
+// The flags of ke_load and ke_store.
+constexpr unsigned is_volatile = 1, in_lock_step = 2, is_atomic = 4;
 
 // A hook runs before its store, so what was stored is known only at the next one.
 struct LastWrite {
@@ -21,15 +20,13 @@ struct LastWrite {
   const char* address;
   size_t bytes;
   char before[16];
-  const void* code_address;
-  uint32_t other_code_address;
+  const Site *site, *other_site;
   bool is_lost_update;
 } contested;
 struct {
   const char* address;
   size_t bytes;
   char before[16];
-  const void* code_address;
 } atomic;
 struct {
   const char* address;
@@ -48,12 +45,12 @@ Region* region_of(const char* address) {
   return region;
 }
 
-bool is_ordered(const Writer& earlier, bool is_shared, bool is_volatile) {
+bool is_ordered(const Writer& earlier, bool is_shared, bool is_stepped) {
   if (earlier.epoch < (is_shared ? now.block_epoch : now.launch_epoch)) return true;
   if (earlier.epoch < now.block_epoch) return false;
   if (earlier.epoch != now.epoch || earlier.thread == now.thread) return true;
   const bool is_same_wave = earlier.thread / wave_size() == now.thread / wave_size();
-  return is_same_wave && (earlier.exchanges != now.exchanges || (is_volatile && is_lock_step));
+  return is_same_wave && (earlier.exchanges != now.exchanges || is_stepped);
 }
 
 size_t index_in(const Region& region, const char* address) {
@@ -63,17 +60,17 @@ size_t index_in(const Region& region, const char* address) {
 // Reports an access with no barrier since another thread's write. That is a fault only if the result
 // also depends on the order of threads. The event's code is the kind of memory.
 void note_hazard(const Region& region, const char* address, const char* verb,
-                 const void* code_address, uint32_t other_code_address) {
+                 const Site* site, const Site* other_site) {
   static long noted_in[2];
-  if (noted_in[region.is_shared] == now.launch) return;
-  noted_in[region.is_shared] = now.launch;
+  if (noted_in[region.is_shared()] == now.launch) return;
+  noted_in[region.is_shared()] = now.launch;
   char summary[512];
   std::snprintf(summary, sizeof summary,
                 "%s %s %s%s[%zu], which another thread writes with no barrier between them",
-                this_thread(), verb, region.is_shared ? "__shared__ " : "", region.name,
+                this_thread(), verb, region.is_shared() ? "__shared__ " : "", region.name,
                 index_in(region, address));
-  const char* memory = region.is_shared ? "shared" : "global";
-  report_diagnostic("hazard", {memory, code_address, "", other_code_address}, summary);
+  const char* memory = region.is_shared() ? "shared" : "global";
+  report_diagnostic("hazard", {memory, site, "", other_site}, summary);
 }
 
 bool was_read_unordered(const char* address) {
@@ -83,7 +80,7 @@ bool was_read_unordered(const char* address) {
 }
 
 void look_for_race(Region& region, const char* address, size_t bytes, bool is_write,
-                   bool is_volatile, const void* code_address) {
+                   bool is_stepped, const Site* site) {
   if (!region.writers)
     region.writers = static_cast<Writer*>(std::calloc(region.bytes / 4 + 1, sizeof(Writer)));
   if (!region.writers) fault("executor", "there is no memory to watch %s with", region.name);
@@ -95,85 +92,69 @@ void look_for_race(Region& region, const char* address, size_t bytes, bool is_wr
     Writer& writer = region.writers[word];
     // A thread that has used an atomic may hold a lock, or have seen a flag.
     if (!is_contested && writer.bytes & mask && !now.used_atomics &&
-        !is_ordered(writer, region.is_shared, is_volatile)) {
+        !is_ordered(writer, region.is_shared(), is_stepped)) {
       is_contested = true;
       if (is_write) {
-        contested = {&region, address, std::min(bytes, sizeof contested.before), {}, code_address,
-                     writer.code_address, was_read_unordered(address)};
+        contested = {&region, address, std::min(bytes, sizeof contested.before), {}, site,
+                     site_of(writer), was_read_unordered(address)};
         std::memcpy(contested.before, address, contested.bytes);
       } else {
         unordered_reads[unordered_read_count++ % 4] = {address, now.epoch, now.thread};
-        note_hazard(region, address, "reads", code_address, writer.code_address);
+        note_hazard(region, address, "reads", site, site_of(writer));
       }
     }
     if (!is_write) continue;
     writer.epoch = now.epoch, writer.exchanges = now.exchanges;
     writer.thread = uint16_t(now.thread), writer.bytes = uint16_t(mask);
-    writer.code_address = uint32_t(uintptr_t(code_address));
+    writer.site = uint32_t(uintptr_t(site));
   }
 }
 
-// Checks the bounds of a kernel's access. Returns its region, or null if it lies in none.
-Region* check_bounds(const char* address, size_t bytes, bool is_write, const void* code_address) {
+bool is_local(const char* address) { return address >= stacks_low && address < stacks_high; }
+
+// Checks the bounds and the alignment of a kernel's access, and returns its region.
+Region& checked_region(const char* address, size_t bytes, unsigned alignment, bool is_write,
+                       const Site* site) {
+  const char* verb = is_write ? "writes" : "reads";
   Region* region = region_of(address);
-  if (!region) return nullptr;
+  if (!region) outside_all_regions(address, verb, site);
   const char* end = region->data + region->bytes;
-  if (address < region->data || address + bytes > end)
-    out_of_bounds(*region, address < region->data ? address : std::max(address, end),
-                  is_write ? "writes" : "reads", code_address);
+  if (address < region->data || address + bytes > end || region->is_freed)
+    out_of_bounds(*region, address < region->data || region->is_freed ? address : std::max(address, end), verb, site);
+  alignment = std::min(alignment, widest_access);
+  if (uintptr_t(address) & (alignment - 1))
+    fault({"misaligned", site, "start at a multiple of the type's size, or use a narrower type", site},
+          "%s %s byte %td of %s as a type that must lie at a multiple of %u bytes", this_thread(),
+          verb, address - region->data, region->name, alignment);
   long& last = is_write ? region->written_in : region->read_in;
-  if (last == now.launch) return region;
-  if (region->written_in != now.launch && region->read_in != now.launch) note_first_use(*region);
+  if (last == now.launch) return *region;
   last = now.launch;
-  if (supervisor && !region->is_shared)
+  if (supervisor && !region->is_shared())
     is_write ? supervisor->first_write(*region) : supervisor->first_read(*region);
-  return region;
+  return *region;
 }
 
-__attribute__((noinline)) void on_host_read(const char* address, size_t bytes) {
-  Region* region = find_region(address);
-  if (region && !region->is_shared) supervisor->host_reads(*region, address, bytes, nullptr);
-}
-
-__attribute__((noinline)) void on_kernel_access(const char* address, size_t bytes, bool is_write,
-                                                bool is_volatile, const void* code_address) {
+void on_access(const Site* site, const char* address, size_t bytes, unsigned alignment,
+               unsigned flags, bool is_write) {
+  const bool is_stepped = flags & is_volatile && flags & in_lock_step;
+  if (is_stepped) step_in_line(site);
+  if (is_local(address) || !bytes) return;
   if (contested.region) settle_last_write();
-  Region* region = check_bounds(address, bytes, is_write, code_address);
-  if (!region) return;
+  if (has_garbage) clear_garbage();
+  Region& region = checked_region(address, bytes, alignment, is_write, site);
+  if (is_tracing) return trace(is_write ? Event::store : Event::load, site, &region, address, bytes);
+  if (flags & is_atomic) now.used_atomics = true;
   if (is_write) {
     now.has_written = true;
-    note_progress();
-  } else if (is_volatile) {
-    note_idle_poll(code_address);
+    note_progress(false);
+  } else if (flags & (is_volatile | is_atomic)) {
+    note_idle_poll(site);
   }
-  if (looks_for_races && region->written_in == now.launch)
-    look_for_race(*region, address, bytes, is_write, is_volatile, code_address);
-}
-
-__attribute__((noinline)) void on_traced_access(const char* address, size_t bytes, bool is_write,
-                                                const void* code_address) {
-  const Region* region = address ? check_bounds(address, bytes, is_write, code_address) : nullptr;
-  const Event event = !region ? Event::other : is_write ? Event::store : Event::load;
-  if (!is_atomic) trace(event, code_address, region, address, bytes);
-}
-
-inline void on_access(const void* place, size_t bytes, bool is_write, bool is_volatile,
-                      const void* code_address) {
-  const char* address = static_cast<const char*>(place);
-  if (is_in_kernel) {
-    const bool is_local = address >= stacks_low && address < stacks_high;
-    const bool is_watched = !is_local && !is_atomic && bytes;
-    if (is_tracing)
-      on_traced_access(is_watched ? address : nullptr, bytes, is_write, code_address);
-    else if (is_watched)
-      on_kernel_access(address, bytes, is_write, is_volatile, code_address);
-  } else if (!is_write && supervisor && supervisor->watches_host_reads) {
-    on_host_read(address, bytes);
-  }
-}
-
-inline void keep_step(const void* code_address, const void* frame) {
-  if (is_lock_step && is_in_kernel && !is_atomic) step_in_line(code_address, frame);
+  if (region.unwritten_count) is_write ? note_written(region, address, bytes) : note_read(region, address, bytes, site);
+  if (watches_order && !region.is_shared())
+    note_use(region, address, bytes, flags & (is_atomic | is_volatile) ? Use::atomic : is_write ? Use::write : Use::read, site);
+  if (looks_for_races && region.written_in == now.launch)
+    look_for_race(region, address, bytes, is_write, is_stepped, site);
 }
 
 }  // namespace
@@ -190,113 +171,47 @@ void settle_last_write() {
   const Region& region = *write.region;
   // A whole program may let several threads store to one place, and not care which of them wins.
   if (supervisor && !write.is_lost_update)
-    return note_hazard(region, write.address, "writes", write.code_address, write.other_code_address);
-  fault({"data_race", write.code_address, "use an atomic, or add __syncthreads",
-         write.other_code_address},
+    return note_hazard(region, write.address, "writes", write.site, write.other_site);
+  fault({"data_race", write.site, "use an atomic, or add __syncthreads",
+         write.other_site},
         "%s changes %s%s[%zu], and so does another thread, with no barrier between them. On a GPU "
         "one of the two updates is lost",
-        this_thread(), region.is_shared ? "__shared__ " : "", region.name,
+        this_thread(), region.is_shared() ? "__shared__ " : "", region.name,
         index_in(region, write.address));
 }
 
-void begin_atomic(const volatile void* place, size_t bytes) {
-  if (!is_in_kernel) return;
-  const char* address = const_cast<const char*>(static_cast<const volatile char*>(place));
-  settle_last_write();
-  check_bounds(address, bytes, false, __builtin_return_address(0));
-  const Region* region = check_bounds(address, bytes, true, __builtin_return_address(0));
-  if (is_tracing) trace(region ? Event::atomic : Event::other, __builtin_return_address(0), region, address, bytes);
-  atomic = {address, bytes, {}, __builtin_return_address(0)};
-  std::memcpy(atomic.before, address, bytes);
-  is_atomic = now.used_atomics = launch_used_atomics = true;
-}
-
-void end_atomic() {
-  if (!is_in_kernel) return;
-  if (is_tracing) {
-    is_atomic = false;
-    return trace(Event::other, __builtin_return_address(0));
-  }
-  if (std::memcmp(atomic.before, atomic.address, atomic.bytes))
-    note_progress();
-  else
-    note_idle_poll(atomic.code_address);
-  is_atomic = false;
-}
-
-}  // namespace ke_cpu
-
-#define CALLER __builtin_return_address(0)
-#define HOOK(name, bytes, is_write, is_volatile)                          \
-  void __tsan_##name##bytes(void* address) {                              \
-    if (is_volatile) ke_cpu::keep_step(CALLER, __builtin_frame_address(0)); \
-    ke_cpu::on_access(address, bytes, is_write, is_volatile, CALLER);     \
-  }
-#define HOOKS_OF(prefix, bytes)                   \
-  HOOK(prefix##read, bytes, false, false)         \
-  HOOK(prefix##write, bytes, true, false)         \
-  HOOK(prefix##volatile_read, bytes, false, true) \
-  HOOK(prefix##volatile_write, bytes, true, true)
-#define HOOKS(bytes) HOOKS_OF(, bytes) HOOKS_OF(unaligned_, bytes)
-
-// The compiler's own atomic builtins, which std::atomic uses too.
-#define UPDATE(bits, name, operation)                                                    \
-  uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* at, uint##bits##_t value, int) { \
-    ke_cpu::begin_atomic(at, bits / 8);                                                  \
-    const uint##bits##_t old = operation(at, value, __ATOMIC_SEQ_CST);                   \
-    return ke_cpu::end_atomic(), old;                                                    \
-  }
-#define SWAP_IF_EQUAL(bits, name)                                                              \
-  int __tsan_atomic##bits##_compare_exchange_##name(uint##bits##_t* at, uint##bits##_t* expected, \
-                                                    uint##bits##_t value, int, int) {          \
-    const uint##bits##_t wanted = *expected;                                                   \
-    return (*expected = __tsan_atomic##bits##_compare_exchange_val(at, wanted, value, 0, 0)) == wanted; \
-  }
-#define ATOMICS(bits)                                                                          \
-  UPDATE(bits, exchange, __atomic_exchange_n) UPDATE(bits, fetch_add, __atomic_fetch_add)      \
-  UPDATE(bits, fetch_sub, __atomic_fetch_sub) UPDATE(bits, fetch_and, __atomic_fetch_and)      \
-  UPDATE(bits, fetch_or, __atomic_fetch_or) UPDATE(bits, fetch_xor, __atomic_fetch_xor)        \
-  UPDATE(bits, store, __atomic_exchange_n)                                                     \
-  uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t* at, int) {                         \
-    if (ke_cpu::is_in_kernel) ke_cpu::now.used_atomics = true;                                 \
-    ke_cpu::on_access(at, bits / 8, false, true, CALLER);                                      \
-    return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                              \
-  }                                                                                            \
-  uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                   \
-      uint##bits##_t* at, uint##bits##_t expected, uint##bits##_t value, int, int) {           \
-    ke_cpu::begin_atomic(at, bits / 8);                                                        \
-    const uint##bits##_t old = __sync_val_compare_and_swap(at, expected, value);               \
-    return ke_cpu::end_atomic(), old;                                                          \
-  }                                                                                            \
-  SWAP_IF_EQUAL(bits, strong) SWAP_IF_EQUAL(bits, weak)
-
 extern "C" {
-HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
-ATOMICS(8) ATOMICS(16) ATOMICS(32) ATOMICS(64)
 
-void __tsan_read_range(void* at, size_t bytes) { ke_cpu::on_access(at, bytes, false, false, CALLER); }
-void __tsan_write_range(void* at, size_t bytes) { ke_cpu::on_access(at, bytes, true, false, CALLER); }
-void* __tsan_memmove(void* to, const void* from, size_t bytes) {
-  ke_cpu::on_access(from, bytes, false, false, CALLER);
-  ke_cpu::on_access(to, bytes, true, false, CALLER);
-  return std::memmove(to, from, bytes);
-}
-void* __tsan_memcpy(void* to, const void* from, size_t bytes) __attribute__((alias("__tsan_memmove")));
-void* __tsan_memset(void* to, int byte, size_t bytes) {
-  ke_cpu::on_access(to, bytes, true, false, CALLER);
-  return std::memset(to, byte, bytes);
-}
-void __sanitizer_cov_trace_pc() {
-  using namespace ke_cpu;
-  if (is_tracing && is_in_kernel && !is_atomic) trace(Event::block, CALLER);
-  keep_step(CALLER, __builtin_frame_address(0));
+void ke_load(const Site* site, const char* address, size_t bytes, unsigned alignment, unsigned flags) {
+  on_access(site, address, bytes, alignment, flags, false);
 }
 
-void __tsan_init() {}
-void __tsan_func_entry(void*) {}
-void __tsan_func_exit() {}
-void __tsan_vptr_read(void**) {}
-void __tsan_vptr_update(void**, void*) {}
-void __tsan_atomic_thread_fence(int) {}
-void __tsan_atomic_signal_fence(int) {}
+void ke_store(const Site* site, const char* address, size_t bytes, unsigned alignment, unsigned flags) {
+  on_access(site, address, bytes, alignment, flags, true);
 }
+
+void ke_begin_atomic(const Site* site, const char* address, size_t bytes, unsigned alignment) {
+  atomic.bytes = 0;
+  if (is_local(address)) return;
+  settle_last_write();
+  clear_garbage();
+  checked_region(address, bytes, alignment, true, site);
+  Region& region = checked_region(address, bytes, alignment, false, site);
+  if (is_tracing) return trace(Event::atomic, site, &region, address, bytes);
+  if (region.unwritten_count) note_read(region, address, bytes, site), note_written(region, address, bytes);
+  if (watches_order && !region.is_shared()) note_use(region, address, bytes, Use::atomic, site);
+  atomic = {address, bytes, {}};
+  std::memcpy(atomic.before, address, bytes);
+  now.used_atomics = launch_used_atomics = true;
+}
+
+void ke_end_atomic(const Site* site) {
+  if (!atomic.bytes) return;
+  std::memcmp(atomic.before, atomic.address, atomic.bytes) ? note_progress(true) : note_idle_poll(site);
+}
+
+void ke_step(const Site* site) { step_in_line(site); }
+void ke_block(const Site* site) { trace(Event::block, site); }
+
+}  // extern "C"
+}  // namespace ke_cpu

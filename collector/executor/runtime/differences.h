@@ -10,40 +10,45 @@ namespace ke_cpu {
 
 struct Difference {
   size_t count = 0, first = 0, end = 0;  // `first` and `end` are offsets in bytes
-  double actual = 0, expected = 0;
+  const char* member = "";
+  std::string actual, expected;
 };
+
+inline Element sole_element(const Region& region) {
+  const bool has_one = region.layout && region.layout->fields.count == 1;
+  return has_one ? region.layout->fields.items->element : Element::unknown;
+}
+
+// NVIDIA's 8-bit floats and gfx942's have other bits for the same values.
+inline void convert_fp8(char* data, size_t bytes, Element from, Element to) {
+  if (from == to || from < Element::e4m3 || to < Element::e4m3) return;
+  for (size_t at = 0; at < bytes; ++at) data[at] = char(small_float(value_of(data + at, from), to));
+}
 
 class Comparer {
  public:
-  explicit Comparer(const Region& region) : element_(region.element) {
-    const bool is_narrow = element_ == Element::half || element_ == Element::bfloat;
-    width_ = is_narrow ? 2 : element_ == Element::float64 ? 8 : 4;
-    if (element_ == Element::exact) width_ = std::min(region.element_bytes & -region.element_bytes, size_t(8));
-    if (region.bytes % width_) element_ = Element::exact, width_ = 1;
+  explicit Comparer(const Region& region) {
+    if (region.layout && region.layout->fields.count) {
+      stride_ = region.layout->bytes;
+      fields_.assign(region.layout->fields.begin(), region.layout->fields.end());
+    } else {
+      fields_ = {{"", 0, region.bytes % 4 ? Element::uint8 : Element::unknown}};
+      stride_ = bytes_of(fields_[0].element);
+    }
   }
 
   Difference compare(const char* actual, const char* expected, size_t bytes) const {
     Difference found;
-    if (!std::memcmp(actual, expected, bytes)) return found;
-    // The tolerance is wide, to allow long sums in another order. A wrong width gives far larger errors.
-    const double share = width_ == 2 ? 4e-2 : element_ == Element::float64 ? 1e-5 : 2e-3;
-    const double floor = share * mean_size(expected, bytes);
-    for (size_t at = 0; at < bytes; at += width_) {
-      if (!std::memcmp(actual + at, expected + at, width_)) continue;
-      const bool is_float = holds_float(actual + at) && holds_float(expected + at);
-      const double a = value(actual + at, is_float), b = value(expected + at, is_float);
-      if (is_float && (std::fabs(a - b) <= floor + share * std::fabs(b) || (a != a && b != b))) continue;
-      if (element_ == Element::unknown && is_low_half_of_a_double(actual, expected, at, bytes)) continue;
-      if (!found.count++) found.first = at, found.actual = a, found.expected = b;
-      found.end = at + width_;
-    }
+    if (std::memcmp(actual, expected, bytes))
+      for (const Field& field : fields_) compare_field(field, actual, expected, bytes, found);
     return found;
   }
 
   bool holds_the_same_values(const char* actual, const char* expected, size_t bytes) const {
+    const size_t width = std::min(stride_ & -stride_, size_t(8));
     const auto sorted = [&](const char* data) {
-      std::vector<uint64_t> values(bytes / width_);
-      for (size_t i = 0; i < values.size(); ++i) std::memcpy(&values[i], data + i * width_, width_);
+      std::vector<uint64_t> values(bytes / width);
+      for (size_t i = 0; i < values.size(); ++i) std::memcpy(&values[i], data + i * width, width);
       std::sort(values.begin(), values.end());
       return values;
     };
@@ -51,47 +56,66 @@ class Comparer {
   }
 
  private:
-  template <class T>
-  static T read(const char* at) {
-    T value;
-    std::memcpy(&value, at, sizeof value);
-    return value;
+  void compare_field(const Field& field, const char* actual, const char* expected, size_t bytes,
+                     Difference& found) const {
+    const size_t width = bytes_of(field.element);
+    // The tolerance is wide, to allow long sums in another order. A wrong width gives far larger errors.
+    const double share = width == 1 ? 0.3 : width == 2 ? 4e-2 : width == 8 ? 1e-5 : 2e-3;
+    double floor = -1;
+    for (size_t at = field.offset; at + width <= bytes; at += stride_) {
+      if (!std::memcmp(actual + at, expected + at, width)) continue;
+      const Element element = std::min(guessed(actual + at, field), guessed(expected + at, field));
+      if (element >= Element::half) {
+        if (floor < 0) floor = share * mean_size(field, expected, bytes);
+        const double a = value_of(actual + at, element), b = value_of(expected + at, element);
+        if (std::fabs(a - b) <= floor + share * std::fabs(b) || (a != a && b != b)) continue;
+      }
+      if (field.element == Element::unknown && is_low_half_of_a_double(actual, expected, at, bytes)) continue;
+      if (!found.count++ || at < found.first) {
+        found.first = at, found.member = field.name;
+        found.actual = printed(actual + at, element), found.expected = printed(expected + at, element);
+      }
+      found.end = std::max(found.end, at + width);
+    }
   }
 
-  // In a struct of unknown layout, a word is taken for a float where it has a likely size as one.
-  bool holds_float(const char* at) const {
-    if (element_ != Element::unknown) return element_ != Element::exact;
-    const float size = std::fabs(read<float>(at));
-    return size == 0 || (size > 1e-20f && size < 1e20f);
+  // A word of unknown type is taken for a float where it has a likely size as one.
+  static Element guessed(const char* at, const Field& field) {
+    if (field.element != Element::unknown) return field.element;
+    const double size = std::fabs(value_of(at, Element::float32));
+    return size == 0 || (size > 1e-20 && size < 1e20) ? Element::float32 : Element::int32;
   }
 
   static bool is_low_half_of_a_double(const char* actual, const char* expected, size_t at, size_t bytes) {
     if (at % 8 || at + 8 > bytes) return false;
-    const double a = read<double>(actual + at), b = read<double>(expected + at);
+    const double a = value_of(actual + at, Element::float64), b = value_of(expected + at, Element::float64);
     return std::fabs(b) > 1e-30 && std::fabs(b) < 1e30 && std::fabs(a - b) < 1e-10 * std::fabs(b);
   }
 
-  double value(const char* at, bool is_float) const {
-    if (!is_float)
-      return width_ == 8 ? double(read<int64_t>(at)) : width_ == 4 ? read<int32_t>(at)
-           : width_ == 2 ? read<int16_t>(at) : read<uint8_t>(at);
-    if (element_ == Element::half) return decode(read<uint16_t>(at), {5, 10, 15, Specials::ieee});
-    if (element_ == Element::bfloat) return decode(read<uint16_t>(at), {8, 7, 127, Specials::ieee});
-    return width_ == 8 ? read<double>(at) : read<float>(at);
+  static std::string printed(const char* at, Element element) {
+    char text[32];
+    unsigned long long bits = 0;
+    std::memcpy(&bits, at, bytes_of(element));
+    if (element == Element::int64 || element == Element::uint64)
+      std::snprintf(text, sizeof text, element == Element::int64 ? "%lld" : "%llu", bits);
+    else
+      std::snprintf(text, sizeof text, element >= Element::half ? "%.8g" : "%.0f", value_of(at, element));
+    return text;
   }
 
   // Extremes such as FLT_MAX mark "no value", and would excuse any difference.
-  double mean_size(const char* data, size_t bytes) const {
+  double mean_size(const Field& field, const char* data, size_t bytes) const {
     double total = 0, count = 0;
-    for (size_t at = 0; at < bytes; at += width_) {
-      const double size = holds_float(data + at) ? std::fabs(value(data + at, true)) : 0;
+    for (size_t at = field.offset; at + bytes_of(field.element) <= bytes; at += stride_) {
+      const Element element = guessed(data + at, field);
+      const double size = element >= Element::half ? std::fabs(value_of(data + at, element)) : 0;
       if (size > 0 && size < 1e20) total += size, ++count;
     }
     return count ? total / count : 0;
   }
 
-  Element element_;
-  size_t width_;
+  std::vector<Field> fields_;
+  size_t stride_;
 };
 
 }  // namespace ke_cpu

@@ -1,9 +1,11 @@
 // What the executor's own parts share. Settings come from the environment:
 //
 // KE_WAVEFRONT  lanes in a wave
+// KE_NVIDIA     the device describes itself as NVIDIA's A100 would, and not as an MI300X
 // KE_REVERSE    run blocks, waves and lanes last to first
 // KE_RACES      look for races
 // KE_ZERO_LDS   fill shared memory with zeros in place of NaNs
+// KE_GARBAGE    device memory that nothing wrote holds garbage in place of zeros
 // KE_BUFFERS    name:element_bytes,... in the order that they are allocated
 // KE_TRACE      trace a sample of each launch, into this file; see trace.h
 // KE_INPUTS     the folder whose NAME.bin fills a buffer, over and over if it is shorter
@@ -14,24 +16,63 @@
 #include <cstring>
 #include <vector>
 
-#include "include/executor.h"
+#include "module.h"
 
 namespace ke_cpu {
 
-// The last plain write to four bytes.
+using Bits = unsigned long long;
+constexpr size_t max_lds_bytes = 65536;
+
+inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+struct Extent {
+  unsigned x, y, z;
+};
+
+// Where something happened: a site of device code, or the host's calls, innermost first.
+struct Place {
+  const Site* site = nullptr;
+  uint32_t calls[12] = {};
+
+  Place() = default;
+  Place(const Site* site) : site(site) {}
+};
+
+// The fields of diagnostics.py's record, apart from its summary. Give a cause only if it is certain.
+struct Diagnostic {
+  const char *code, *fix;
+  Place symptom, cause;
+
+  Diagnostic(const char* code, Place symptom = {}, const char* fix = "", Place cause = {})
+      : code(code), fix(fix), symptom(symptom), cause(cause) {}
+};
+
+// The last plain write to four bytes. The binary loads low, so a site's address fits 32 bits.
 struct Writer {
-  uint32_t epoch, code_address;
+  uint32_t epoch, site;
   uint16_t exchanges, thread : 10, bytes : 4;
 };
+
+inline const Site* site_of(const Writer& writer) {
+  return reinterpret_cast<const Site*>(uintptr_t(writer.site));
+}
 
 struct Region {
   char name[100];
   char *low, *high, *data;  // the guard zones lie between `low` and `high` too
   size_t bytes, element_bytes;
-  Element element;
-  long serial, counted_in, written_in, read_in;  // the last three are launch numbers
-  bool is_shared, is_always_used, is_host_visible, has_fixed_name;
+  const Layout* layout;
+  Memory memory;
+  long serial, written_in, read_in;  // the last two are launch numbers
+  bool has_fixed_name, is_freed;
+  Place allocated_at, freed_at;
   Writer* writers;
+  // A bit for each byte that nothing has written, while there are any.
+  std::vector<uint8_t> unwritten;
+  size_t unwritten_count;
+
+  bool is_shared() const { return memory == Memory::shared; }
+  bool is_host_visible() const { return memory >= Memory::managed; }
 };
 
 // The running thread, and how many launches, barriers and shuffles have gone before.
@@ -43,13 +84,23 @@ struct Moment {
   bool used_atomics, has_written;
 };
 
+// It holds its own copy of the arguments, so it can be kept and run again.
 struct Launch {
-  Kernel kernel;
-  std::vector<char> closure;
+  const Kernel* kernel;
+  std::vector<std::vector<char>> arguments;
   Extent grid, block;
   size_t shared_bytes;
+  Place place;
+
   Bits blocks() const { return Bits(grid.x) * grid.y * grid.z; }
 };
+
+// What the lanes that met at one cross-lane operation brought to it.
+struct Exchange {
+  Bits active, ballot, values[64];
+};
+
+enum class Use { read, write, atomic };
 
 // Records or compares the launches of a whole program. A benchmark has no supervisor.
 struct Supervisor {
@@ -59,15 +110,18 @@ struct Supervisor {
   virtual void host_reads(Region& region, const char* from, size_t bytes, Region* into) = 0;
   virtual void host_writes(Region& region, const char* to, size_t bytes) = 0;
   virtual void releasing(Region& region) = 0;
-  bool watches_host_reads = false;
+  // The host's own code ran into a closed page. Returns whether the supervisor had closed it.
+  virtual bool host_touches(Region& region, const char* address) = 0;
 };
 extern Supervisor* supervisor;
 
-inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
-
-// report.cpp
+// report.cpp. A fault ends the launch, and the program too unless it is in a supervised kernel.
+[[noreturn]] void fault(const Diagnostic& diagnostic, const char* summary_format, ...)
+    __attribute__((format(printf, 2, 3)));
+[[noreturn]] void unsupported(const char* what, Place place);  // as in "it uses ..."
 void report(const char* format, ...) __attribute__((format(printf, 1, 2)));
 void report_diagnostic(const char* kind, const Diagnostic& diagnostic, const char* summary);
+Place caller();  // where the program called the runtime; it takes some microseconds
 // A place as the three fields of an event.
 struct PlaceFields {
   explicit PlaceFields(const Place& place);
@@ -75,36 +129,80 @@ struct PlaceFields {
 };
 const char* this_thread();
 
+// modules.cpp, which also has HIP's __hipRegister functions. Each of these may return null.
+const Kernel* kernel_of(const void* host_stub);
+Region* region_of_symbol(const void* host_variable);
+
+// launches.cpp. A launch runs at once, and to its end. It must have a thread.
+Launch prepare_launch(const Kernel& kernel, Extent grid, Extent block, void** arguments,
+                      size_t shared_bytes, Place place);
+void run_launch(const Launch& launch);
+const char* pointer_in(const Launch& launch, const Pointer& pointer);
+
 // scheduler.cpp
 extern Moment now;
+extern Extent thread_index, block_index;
 extern __thread bool is_in_kernel;
-extern bool is_atomic, launch_used_atomics;
+extern bool launch_used_atomics;
 extern char *stacks_low, *stacks_high;
+extern const Launch* running;
+int wave_size();
+int lane();
 // Runs blocks until `goes_on` says no. Returns how many, or -1 after a fault.
 long long run_blocks(const Launch& launch, bool (*goes_on)(Bits blocks_done));
 [[noreturn]] void abandon_launch();
-void step_in_line(const void* code_address, const void* frame);
-void note_idle_poll(const void* code_address);
-void note_progress();
+int barrier(const Site* site, bool vote);  // returns how many threads voted true
+const Exchange& meet(const Site* site, Bits value);
+void join(const Site* site);  // a meeting at which nothing is exchanged
+// Until `end_lanes`, this thread meets these lanes alone. With `is_stated`, the source gave them.
+void begin_lanes(Bits mask, bool is_stated);
+void end_lanes();
+void step_in_line(const Site* site);
+void note_idle_poll(const Site* site);
+void note_progress(bool may_be_a_lock);
 void wait_for_the_tracer();
 void end_threads_but(int thread);
 
 // memory.cpp
-extern std::vector<Region*> regions;  // by address
-Region* find_region(const char* address);
+extern std::vector<Region*> regions;  // by address; those that were freed stay
+Region* find_region(const void* address);  // its guard zones count too
+Region& allocate(size_t bytes, Memory memory, Place place);
+Region& register_memory(void* data, size_t bytes, Place place);
+void release(Region& region, Place place);  // allocated or registered
+// Each checks the bounds of what lies in a region, and faults on one that was freed.
+void copy(void* to, const void* from, size_t bytes, Place place);
+void fill(void* to, int byte, size_t bytes, Place place);
+Region& add_variable(const Variable& variable);
+void describe(const void* data, const char* name, const Layout* layout);
 [[noreturn]] void out_of_bounds(const Region& region, const char* address, const char* verb,
-                                const void* code_address);
-void begin_launch(const char* kernel, size_t dynamic_bytes);
+                                const Site* site);
+[[noreturn]] void outside_all_regions(const char* address, const char* verb, const Site* site);
+void begin_launch(const Launch& launch);
 void begin_block();
 size_t lds_bytes_in_use();
-void note_first_use(const Region& region);  // in this launch
+
+// unwritten.cpp
+void note_allocated(Region& region);
+void note_written(Region& region, const char* address, size_t bytes);
+void note_copied(Region& target, const char* to, const Region* source, const char* from, size_t bytes);
+void note_read(Region& region, const char* address, size_t bytes, const Site* site);
+extern bool has_garbage;
+void clear_garbage();  // once the read is done
+
+// signals.cpp
+void catch_signals();
+
+// host/ordering.cpp. While `watches_order`, it is told of every use of a region but a shared one,
+// by a kernel (at `site`), a copy or a fill.
+extern bool watches_order;
+void note_use(Region& region, const char* address, size_t bytes, Use use, const Site* site);
 
 // trace_lanes.cpp
 enum class Event { other, block, load, store, atomic, barrier, shuffle, matrix };
 extern const bool is_tracing;
 void trace_launch(const Launch& launch);
 Bits sampled_block(Bits step);
-void trace(Event event, const void* code_address, const Region* region = nullptr,
+void trace(Event event, const Site* site, const Region* region = nullptr,
            const void* address = nullptr, size_t bytes = 0);
 // `running` are the lanes that have more to record. Returns whether the wave's turn is over.
 bool join_lanes(int wave, Bits running);
@@ -113,5 +211,10 @@ void end_of_round();
 // accesses.cpp
 void settle_last_write();
 void forget_regions();
+
+// elements.cpp
+size_t bytes_of(Element element);
+double value_of(const void* data, Element element);
+unsigned small_float(double value, Element element);  // its bits, rounded to the nearest
 
 }  // namespace ke_cpu

@@ -1,13 +1,13 @@
 // Writes the events that execution.py reads: a line each, with tabs between the fields. The first
-// two are the event's kind and the launch's number. A place is three: file, line and code address.
+// two are the event's kind and the launch's number. A place is three: a file, a line, and the
+// return addresses of the host's calls.
+#include <execinfo.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdarg>
 
 #include "internals.h"
-
-extern ke_cpu::Extent threadIdx, blockIdx;
 
 namespace ke_cpu {
 
@@ -23,9 +23,22 @@ void report(const char* format, ...) {
   if (write(file, line, std::strlen(line)) < 0) _exit(EXIT_FAILURE);
 }
 
+Place caller() {
+  Place place;
+  constexpr int most = sizeof place.calls / sizeof *place.calls;
+  void* frames[most + 1];
+  const int count = backtrace(frames, most + 1);
+  // Shared libraries load high, and have no lines of the user's.
+  for (int from = 1, to = 0; from < count; ++from)
+    if (uintptr_t(frames[from]) <= UINT32_MAX) place.calls[to++] = uint32_t(uintptr_t(frames[from]));
+  return place;
+}
+
 PlaceFields::PlaceFields(const Place& place) {
-  std::snprintf(text, sizeof text, "%.4096s\t%d\t%zu", place.file, place.line,
-                size_t(place.code_address));
+  const Site none = {"", 0, 0, 0}, &site = place.site ? *place.site : none;
+  int length = std::snprintf(text, sizeof text, "%.4000s\t%d\t", site.file, site.line);
+  for (uint32_t call : place.calls)
+    if (call) length += std::snprintf(text + length, sizeof text - length, "%u ", call);
 }
 
 void report_diagnostic(const char* kind, const Diagnostic& diagnostic, const char* summary) {
@@ -47,20 +60,14 @@ void fault(const Diagnostic& diagnostic, const char* summary_format, ...) {
   _exit(fault_status);
 }
 
-void narrow_lane_mask(Site site) {
-  fault({"lane_mask", site, "use ~0ULL, or the form without _sync", site},
-        "a 32-bit lane mask does not compile for a 64-lane wave (\"The mask must be a 64-bit "
-        "integer\")");
-}
-
-void unsupported(const char* what, Site site) {
-  fault({"unsupported", site}, "it uses %s, which the executor does not model", what);
+void unsupported(const char* what, Place place) {
+  fault({"unsupported", place}, "it uses %s, which the executor does not model", what);
 }
 
 const char* this_thread() {
   static char text[128];
-  std::snprintf(text, sizeof text, "thread (%u, %u, %u) of block (%u, %u, %u)", threadIdx.x,
-                threadIdx.y, threadIdx.z, blockIdx.x, blockIdx.y, blockIdx.z);
+  std::snprintf(text, sizeof text, "thread (%u, %u, %u) of block (%u, %u, %u)", thread_index.x,
+                thread_index.y, thread_index.z, block_index.x, block_index.y, block_index.z);
   return text;
 }
 

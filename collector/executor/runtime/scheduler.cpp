@@ -1,23 +1,17 @@
 // Runs each thread as a fiber. Blocks run one after another. Within a block, each wave runs to its
 // next barrier before another starts, which is the order most likely to expose a missing barrier.
 //
-// In a build for lock step, a lane also stops at every basic block and volatile access. The lanes
-// that are deepest in calls and earliest in the code then go on, which is how a wave rejoins.
+// Lanes also stop at shuffles, and at the steps of ir/control_flow.py. Those that are earliest in the
+// code then go on, which is how a wave rejoins.
 #undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
-#ifdef __APPLE__
-#define _XOPEN_SOURCE 700
-#define _DARWIN_C_SOURCE
-#endif
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "internals.h"
-
-// A kernel sees these as constants, so that reading them costs no call to a hook.
-ke_cpu::Extent threadIdx, blockIdx, blockDim, gridDim;
 
 namespace ke_cpu {
 namespace {
@@ -29,12 +23,11 @@ enum State { ready, in_line, at_lanes, at_barrier, done };
 
 struct Thread {
   jmp_buf context;
-  bool has_fiber, has_mask, is_mask_stated, used_atomics, has_written, may_hold_a_lock;
+  bool has_fiber, has_mask, is_mask_stated, has_value, used_atomics, has_written, may_hold_a_lock;
   State state;
-  Site site;
+  const Site* site;
   Bits value, mask;
   const Exchange* met;
-  uintptr_t code_address, height;
   Extent index;
 };
 
@@ -42,10 +35,10 @@ Thread threads[max_threads];
 Thread* current;
 jmp_buf scheduler, way_out;
 Exchange exchanges[64];
-const Launch* running;
+std::vector<const char*> arguments __attribute__((init_priority(101)));
 int thread_count, votes, idle_polls;
 Bits progress;
-const void* polling_address;
+const Site* polling_site;
 const bool reversed = is_set("KE_REVERSE");
 
 char* stack_of(const Thread& thread) { return stacks_low + (&thread - threads) * stack_bytes; }
@@ -59,7 +52,7 @@ __attribute__((noinline)) void pause_thread(State state) {
 
 void fiber() {
   for (;;) {
-    running->kernel.body(running->closure.data());
+    running->kernel->run_thread(arguments.data());
     pause_thread(done);
   }
 }
@@ -79,7 +72,7 @@ void start_fiber() {
 
 __attribute__((noinline)) void resume(Thread& thread) {
   current = &thread;
-  threadIdx = thread.index;
+  thread_index = thread.index;
   now.thread = int(current - threads);
   now.used_atomics = thread.used_atomics, now.has_written = thread.has_written;
   if (!_setjmp(scheduler)) {
@@ -95,25 +88,50 @@ Bits lanes_in(const Thread* wave, int count, State state) {
   return found;
 }
 
-bool is_same_site(const Site& a, const Site& b) { return a.order == b.order && a.line == b.line; }
+// A barrier in a function counts as one, however many calls of that function were inlined.
+bool is_same_barrier(const Site* a, const Site* b) {
+  return a->file == b->file && a->line == b->line && a->column == b->column;
+}
+
+// CUDA waits for all the lanes of a mask, wherever they are. HIP only checks the mask.
+bool waits_for_its_mask(const Thread& thread) {
+  return thread.has_mask && !(thread.is_mask_stated && wave_size() == 64);
+}
 
 Bits lanes_with(const Thread* wave, int count, const Thread& leader) {
   Bits group = 0;
   for (int i = 0; i < count; ++i) {
     const Thread& other = wave[i];
     if (other.state != at_lanes || other.has_mask != leader.has_mask) continue;
-    // A group's own sync may be reached at two places, as in the branches of an if.
-    const bool may_join = leader.has_mask && !leader.is_mask_stated && !other.is_mask_stated;
-    if ((may_join || is_same_site(other.site, leader.site)) && other.mask == leader.mask)
-      group |= 1ULL << i;
+    const bool may_join = waits_for_its_mask(leader) && waits_for_its_mask(other);
+    if ((may_join || other.site == leader.site) && other.mask == leader.mask) group |= 1ULL << i;
   }
   return group;
 }
 
+int earliest_step(const Thread* wave, int count) {
+  int least = INT_MAX;
+  for (int i = 0; i < count; ++i)
+    if (wave[i].state == in_line) least = std::min(least, wave[i].site->order);
+  return least;
+}
+
+void note_divergence(const Thread* wave, int count, const Thread& leader, Bits chosen) {
+  static long noted_in;
+  if (!leader.has_value || noted_in == now.launch) return;
+  for (int i = 0; i < count; ++i) {
+    const bool is_expected = wave[i].state == at_lanes && (!leader.has_mask || leader.mask >> i & 1);
+    if (!is_expected || !wave[i].has_value || chosen >> i & 1) continue;
+    noted_in = now.launch;
+    return report("diverged\t%ld\t%s", now.launch, PlaceFields(leader.site).text);
+  }
+}
+
 // The lanes whose operation happens next, or none. A complete mask is certain; otherwise the
 // operation earliest in the source goes first, so that its lanes can catch up with the others.
-Bits next_group(Thread* wave, int count, bool others_can_move) {
+Bits next_group(Thread* wave, int count, int earliest_step) {
   const Bits waiting = lanes_in(wave, count, at_lanes);
+  const auto rank = [](const Thread& t) { return std::make_pair(waits_for_its_mask(t), t.site->order); };
   Bits seen = 0, chosen = 0;
   Thread* leader = nullptr;
   for (int i = 0; i < count; ++i) {
@@ -121,22 +139,15 @@ Bits next_group(Thread* wave, int count, bool others_can_move) {
     const Bits group = lanes_with(wave, count, wave[i]);
     seen |= group;
     if (wave[i].has_mask && wave[i].mask == group) return group;
-    if (!leader || (leader->has_mask != wave[i].has_mask ? leader->has_mask
-                                                         : wave[i].site.order < leader->site.order))
-      leader = &wave[i], chosen = group;
+    if (!leader || rank(wave[i]) < rank(*leader)) leader = &wave[i], chosen = group;
   }
-  if (!leader || (leader->has_mask && others_can_move)) return 0;
+  if (!leader || earliest_step < (waits_for_its_mask(*leader) ? INT_MAX : leader->site->order)) return 0;
   // CUDA lets a mask name lanes that have exited; HIP asserts that it is just the active ones.
   if (leader->is_mask_stated && wave_size() == 64 && !is_tracing)
     fault({"lane_mask", leader->site, "use __activemask(), or the form without _sync", leader->site},
           "the mask is %#llx, but the lanes that reach it are %#llx. HIP traps unless they are equal",
           leader->mask, chosen);
-  static long noted_in;
-  const Bits expected = leader->has_mask ? leader->mask & waiting : waiting;
-  if (chosen != expected && noted_in != now.launch) {
-    noted_in = now.launch;
-    report("diverged\t%ld\t%s", now.launch, PlaceFields(leader->site).text);
-  }
+  note_divergence(wave, count, *leader, chosen);
   return chosen;
 }
 
@@ -151,13 +162,9 @@ void exchange_among(Thread* wave, Bits group) {
   }
 }
 
-void release_earliest_lanes(Thread* wave, int count) {
-  const auto place = [](const Thread& t) { return std::make_pair(t.height, t.code_address); };
-  auto least = std::make_pair(UINTPTR_MAX, UINTPTR_MAX);
+void release_steps(Thread* wave, int count, int order) {
   for (int i = 0; i < count; ++i)
-    if (wave[i].state == in_line) least = std::min(least, place(wave[i]));
-  for (int i = 0; i < count; ++i)
-    if (wave[i].state == in_line && place(wave[i]) == least) wave[i].state = ready;
+    if (wave[i].state == in_line && wave[i].site->order == order) wave[i].state = ready;
 }
 
 // Returns whether every lane has finished or reached a barrier. A wave that only polls memory
@@ -173,11 +180,11 @@ bool run_wave(Thread* wave, int count) {
       if (join_lanes(int(wave - threads) / wave_size(), running_on)) return ++progress, false;
       if (running_on) continue;
     }
-    const bool is_stepping = lanes_in(wave, count, in_line) != 0;
-    if (const Bits group = next_group(wave, count, is_stepping))
+    const int step = earliest_step(wave, count);
+    if (const Bits group = next_group(wave, count, step))
       exchange_among(wave, group);
-    else if (is_stepping)
-      release_earliest_lanes(wave, count);
+    else if (step != INT_MAX)
+      release_steps(wave, count, step);
     else
       return true;
   }
@@ -188,11 +195,11 @@ bool run_wave(Thread* wave, int count) {
   // A lane that took a lock and left the loop cannot go on until the spinning lanes do.
   for (int i = 0; i < thread_count; ++i)
     if (threads[i].state == in_line && threads[i].may_hold_a_lock)
-      fault({"deadlock", polling_address,
-             "take the lock from one lane, or use an atomic for the update itself"},
+      fault({"deadlock", polling_site,
+             "take the lock from one lane, or use an atomic for the update itself", polling_site},
             "lanes spin here on a lock that another lane of their wave holds. A wave runs in lock "
             "step, so the holder never gets to release it");
-  fault({"unsupported", polling_address},
+  fault({"unsupported", polling_site},
         "it waits here for a write that never comes. The executor runs one block at a time, so it "
         "cannot judge a wait for another block");
 }
@@ -222,14 +229,15 @@ bool release_barrier() {
     excused += threads[i].state == done && (is_tracing || (supervisor && !threads[i].has_written));
     if (threads[i].state != at_barrier) continue;
     if (!first) first = &threads[i];
-    arrived += is_same_site(threads[i].site, first->site);
+    arrived += is_same_barrier(threads[i].site, first->site);
   }
   if (!first) return false;
   if (arrived + excused != thread_count)
-    fault({"barrier_divergence", first->site, "let every thread of the block reach the same barrier"},
+    fault({"barrier_divergence", first->site, "let every thread of the block reach the same barrier",
+           first->site},
           "only %d of the %d threads of block (%u, %u, %u) reach this barrier; the others have "
           "returned or wait at another",
-          arrived, thread_count, blockIdx.x, blockIdx.y, blockIdx.z);
+          arrived, thread_count, block_index.x, block_index.y, block_index.z);
   votes = 0, ++now.epoch;
   for (int i = 0; i < thread_count; ++i) {
     if (threads[i].state != at_barrier) continue;
@@ -245,6 +253,7 @@ void run_block() {
   for (int i = 0; i < thread_count; ++i) {
     Thread& thread = threads[i];
     thread.state = ready, thread.used_atomics = thread.has_written = thread.may_hold_a_lock = false;
+    thread.has_mask = thread.is_mask_stated = false, thread.mask = 0;
   }
   do run_to_barrier();
   while (release_barrier());
@@ -252,17 +261,18 @@ void run_block() {
 
 void require_launchable(const Launch& launch) {
   const Extent grid = launch.grid, block = launch.block;
-  const Kernel& kernel = launch.kernel;
+  const Kernel& kernel = *launch.kernel;
   const double size = double(block.x) * block.y * block.z;
   if (size > max_threads)
-    fault({"block_size", kernel, "launch smaller blocks"},
+    fault({"block_size", kernel.site, "launch smaller blocks", launch.place},
           "%s has a block of %.0f threads; the device allows 1,024", kernel.name, size);
   if (size > kernel.most_threads)
-    fault({"block_size", kernel, "launch smaller blocks, or raise the bound"},
-          "the block has %.0f threads, but __launch_bounds__ allows %u", size, kernel.most_threads);
+    fault({"block_size", kernel.site, "launch smaller blocks, or raise the bound", launch.place},
+          "the block has %.0f threads, but __launch_bounds__ allows %zu", size, kernel.most_threads);
   if (double(grid.x) * block.x >= 0x1p32 || double(grid.y) * block.y >= 0x1p32 ||
       double(grid.z) * block.z >= 0x1p32)
-    fault({"grid_size", kernel, "launch fewer threads, and let each loop over several elements"},
+    fault({"grid_size", kernel.site, "launch fewer threads, and let each loop over several elements",
+           launch.place},
           "%s has 2^32 or more threads along one axis, which HIP refuses", kernel.name);
 }
 
@@ -276,8 +286,10 @@ void reserve_stacks() {
 }  // namespace
 
 Moment now;
+Extent thread_index, block_index;
+const Launch* running;
 __thread bool is_in_kernel;
-bool is_atomic, launch_used_atomics;
+bool launch_used_atomics;
 char *stacks_low, *stacks_high;
 
 int wave_size() {
@@ -287,38 +299,47 @@ int wave_size() {
 
 int lane() { return now.thread % wave_size(); }
 
-int barrier(Site site, bool vote) {
-  if (is_tracing) trace(Event::barrier, __builtin_return_address(0));
+int barrier(const Site* site, bool vote) {
+  if (is_tracing) trace(Event::barrier, site);
   current->site = site;
   current->value = vote;
   pause_thread(at_barrier);
   return votes;
 }
 
-const Exchange& meet(Site site, Bits value, const Bits* mask, bool is_stated) {
-  if (is_tracing) trace(Event::shuffle, __builtin_return_address(0));
-  current->site = site;
-  current->value = value;
-  current->has_mask = mask != nullptr, current->is_mask_stated = mask && is_stated;
-  current->mask = !mask ? 0 : wave_size() == 64 ? *mask : *mask & 0xffffffffULL;
+const Exchange& meet(const Site* site, Bits value) {
+  if (is_tracing) trace(Event::shuffle, site);
+  current->site = site, current->value = value, current->has_value = true;
   pause_thread(at_lanes);
   return *current->met;
 }
 
-void step_in_line(const void* code_address, const void* frame) {
-  current->code_address = uintptr_t(code_address);
-  current->height = uintptr_t(static_cast<const char*>(frame) - stack_of(*current));
+void join(const Site* site) {
+  if (is_tracing) return;
+  current->site = site, current->value = 0, current->has_value = false;
+  pause_thread(at_lanes);
+}
+
+void begin_lanes(Bits mask, bool is_stated) {
+  current->has_mask = true, current->is_mask_stated = is_stated;
+  current->mask = wave_size() == 64 ? mask : mask & 0xffffffffULL;
+}
+
+void end_lanes() { current->has_mask = current->is_mask_stated = false, current->mask = 0; }
+
+void step_in_line(const Site* site) {
+  current->site = site;
   pause_thread(in_line);
 }
 
-void note_idle_poll(const void* code_address) {
-  ++idle_polls, polling_address = code_address;
+void note_idle_poll(const Site* site) {
+  ++idle_polls, polling_site = site;
   current->may_hold_a_lock = false;
 }
 
-void note_progress() {
+void note_progress(bool may_be_a_lock) {
   ++progress, idle_polls = 0;
-  current->may_hold_a_lock = is_atomic;
+  current->may_hold_a_lock = may_be_a_lock;
 }
 
 void wait_for_the_tracer() { pause_thread(ready); }
@@ -334,25 +355,29 @@ long long run_blocks(const Launch& launch, bool (*goes_on)(Bits blocks_done)) {
   if (!stacks_low) reserve_stacks();
   if (_setjmp(way_out)) {
     for (Thread& thread : threads) thread.has_fiber = false;
-    is_in_kernel = is_atomic = false;
+    clear_garbage();
+    is_in_kernel = false;
     return -1;
   }
   is_in_kernel = true, launch_used_atomics = false, running = &launch;
   require_launchable(launch);
-  const Extent grid = gridDim = launch.grid, block = blockDim = launch.block;
+  const Extent grid = launch.grid, block = launch.block;
   thread_count = int(block.x * block.y * block.z);
   for (unsigned i = 0; i < unsigned(thread_count); ++i)
     threads[i].index = {i % block.x, i / block.x % block.y, i / (block.x * block.y)};
-  begin_launch(launch.kernel.name, launch.shared_bytes);
+  arguments.clear();
+  for (const auto& argument : launch.arguments) arguments.push_back(argument.data());
+  begin_launch(launch);
   now.launch_epoch = now.epoch + 1;
   const Bits blocks = launch.blocks();
   Bits step = 0;
   for (; step < blocks && goes_on(step); ++step) {
     const Bits i = is_tracing ? sampled_block(step) : reversed ? blocks - 1 - step : step;
-    blockIdx = {unsigned(i % grid.x), unsigned(i / grid.x % grid.y),
+    block_index = {unsigned(i % grid.x), unsigned(i / grid.x % grid.y),
                 unsigned(i / (Bits(grid.x) * grid.y))};
     run_block();
   }
+  clear_garbage();
   is_in_kernel = false;
   return (long long)step;
 }

@@ -12,9 +12,9 @@ constexpr int lanes_in_a_wave = 64;
 // Misses are counted for caches of 8, 16, ... 32,768 lines.
 constexpr int cache_sizes = 13, least_cache_lines = 8;
 
-// A spot is one place in the machine code at which the tracer is called.
+// A spot is one site at which the tracer is called.
 struct Spot {
-  const void* code_address;
+  const Site* site;
   Event event;
   const Region* region;
   double matrix_flops;

@@ -40,18 +40,18 @@ size_t instructions_this_turn;
 int lone_thread;
 std::vector<double> lone_counts;
 
-int spot_of(Event event, const void* code_address, const Region* region) {
-  const bool is_shared = region && region->is_shared;
-  for (size_t slot = uintptr_t(code_address) * 2654435761u >> 8;; ++slot) {
+int spot_of(Event event, const Site* site, const Region* region) {
+  const bool is_shared = region && region->is_shared();
+  for (size_t slot = uintptr_t(site) * 2654435761u >> 8;; ++slot) {
     int& found = spot_table[slot % table_size];
     if (!found) {
       if (2 * spots.size() > table_size) fault("unsupported", "its code is too large to trace");
       found = int(spots.size());
-      spots.push_back({code_address, event, region, 0, 0, {}, 0, -1, 0});
+      spots.push_back({site, event, region, 0, 0, {}, 0, -1, 0});
     }
     const Spot& spot = spots[found];
-    if (spot.code_address == code_address && spot.event == event &&
-        (spot.region && spot.region->is_shared) == is_shared)
+    if (spot.site == site && spot.event == event &&
+        (spot.region && spot.region->is_shared()) == is_shared)
       return found;
   }
 }
@@ -63,7 +63,7 @@ Bits place_of(const Lane& lane) {
   return Bits(step) << 32 | ~unsigned(to.order);
 }
 
-void join(int wave, Bits mask) {
+void join_at_spot(int wave, Bits mask) {
   static Access access;
   for (Bits left = mask; left; left &= left - 1) {
     const int index = __builtin_ctzll(left);
@@ -128,9 +128,9 @@ Tally& tally_of(int wave, int spot) {
   return tallies[wave][spot];
 }
 
-void trace(Event event, const void* code_address, const Region* region, const void* address,
+void trace(Event event, const Site* site, const Region* region, const void* address,
            size_t bytes) {
-  const int spot = spot_of(event, code_address, region);
+  const int spot = spot_of(event, site, region);
   ++events;
   Lane& lane = lanes[now.thread];
   // Code that only the lone thread reaches needs its place in the order too.
@@ -151,12 +151,6 @@ void trace(Event event, const void* code_address, const Region* region, const vo
     fault("unsupported", "one of its threads runs too long to trace, or waits for another block");
 }
 
-void trace_matrix(double flops, int item_bytes) {
-  Spot& spot = spots[spot_of(Event::matrix, __builtin_return_address(0), nullptr)];
-  spot.matrix_flops = flops, spot.matrix_item_bytes = item_bytes;
-  trace(Event::matrix, __builtin_return_address(0));
-}
-
 bool join_lanes(int wave, Bits running) {
   if (is_unordered) order_spots(), is_unordered = false;
   const Lane* own = lanes + wave * lanes_in_a_wave;
@@ -170,7 +164,7 @@ bool join_lanes(int wave, Bits running) {
     }
     // A lane that is still running may yet reach an earlier spot.
     if (empty & running || !~empty) break;
-    join(wave, mask);
+    join_at_spot(wave, mask);
   }
   if (events > most_events && lone_thread < 0 && running) {
     lone_thread = wave * lanes_in_a_wave + __builtin_ctzll(running);
@@ -202,22 +196,14 @@ void trace_launch(const Launch& launch) {
   events = groups_done = 0, launch_groups = launch.blocks(), lone_thread = -1, lone_counts.clear();
   if (Bits(run_blocks(launch, begins_another_group)) > groups_done) finish_group();
   order_spots();
-  report("traced\t%ld\t%s\t%d\t%zu\t%d", now.launch, launch.kernel.file, launch.kernel.line,
+  report("traced\t%ld\t%s\t%d\t%zu\t%d", now.launch, launch.kernel->site->file, launch.kernel->site->line,
          lds_bytes_in_use(), lone_thread >= 0);
   for (const Spot& spot : spots)
     report("spot\t%ld\t%zu\t%d\t%d\t%s\t%zu\t%d\t%d\t%d\t%.0f\t%d", now.launch,
-           size_t(spot.code_address), int(spot.event), spot.region && spot.region->is_shared,
+           size_t(spot.site ? spot.site->order + 1 : 0), int(spot.event), spot.region && spot.region->is_shared(),
            spot.region ? spot.region->name : "", spot.region ? spot.region->bytes : 0, spot.order,
            spot.loop_end, spot.loop_depth, spot.matrix_flops, spot.matrix_item_bytes);
   report_hottest_sector(int(groups_done));
 }
-
-// Each is one instruction on a GPU. They are calls, so that host_code.py can count them as such.
-float native_exp(float x) { return std::exp(x); }
-float native_log(float x) { return std::log(x); }
-float native_sin(float x) { return std::sin(x); }
-float native_cos(float x) { return std::cos(x); }
-float native_rsqrt(float x) { return 1 / std::sqrt(x); }
-float native_divide(float x, float y) { return x / y; }
 
 }  // namespace ke_cpu

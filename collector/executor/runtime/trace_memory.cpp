@@ -150,7 +150,7 @@ void issue(int wave, const Access& access) {
   tally.issued += (access.bytes + widest_access - 1) / widest_access;
   tally.bytes += double(access.bytes) * __builtin_popcountll(access.mask);
   if (spot.event == Event::atomic) tally.on_one_address += most_on_one_address(access, access.mask);
-  if (spot.region->is_shared)
+  if (spot.region->is_shared())
     tally_lds(tally, access, spot.event);
   else
     tally_global(wave, tally, access, spot.event);
@@ -188,11 +188,11 @@ void begin_group_memory() {
 void add_access(int wave, const Access& access) {
   const Spot& spot = spots[access.spot];
   const int lane = __builtin_ctzll(access.mask);
-  const bool is_fetch = spot.event == Event::load && !spot.region->is_shared;
+  const bool is_fetch = spot.event == Event::load && !spot.region->is_shared();
   Tally& tally = tally_of(wave, access.spot);
   for (Access& earlier : waiting[wave]) {
     const Spot& other = spots[earlier.spot];
-    if (is_fetch && tally.executions < 4 && other.event == Event::load && !other.region->is_shared)
+    if (is_fetch && tally.executions < 4 && other.event == Event::load && !other.region->is_shared())
       tally.is_dependent = tally.is_dependent || is_indexed_by(access, earlier);
     if (earlier.mask != access.mask || other.event != spot.event || spot.event == Event::atomic) continue;
     const intptr_t distance = intptr_t(access.addresses[lane] - earlier.addresses[lane]);

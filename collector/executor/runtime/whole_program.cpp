@@ -7,6 +7,9 @@
 // KE_KEEP_OWN    go on with values that differ, to see whether the host ever sees them
 // KE_UNORDERED   a file of "launch buffer keeps_values": outputs that depend on the order of threads
 // KE_SECONDS     the time for the whole run
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <ctime>
 #include <map>
 #include <set>
@@ -32,6 +35,7 @@ struct LaunchHeader {
 struct Change {
   long serial;
   size_t region_bytes, first, end;
+  Element element;
 };
 
 // Values that differ from the record's, and the launch in which they first did.
@@ -43,7 +47,7 @@ struct Taint {
 
 struct Repetition {
   int count = 0;
-  std::vector<char> idle_closure;  // of the last launch, if it changed nothing
+  std::vector<std::vector<char>> idle_arguments;  // of the last launch, if it changed nothing
   std::map<long, long> idle_versions;
 };
 
@@ -68,8 +72,10 @@ class WholeProgram : public Supervisor {
   }
 
   void supervise(const Launch& launch) override {
-    const Kernel& kernel = launch.kernel;
-    report("launch\t%ld\t%s\t%s", now.launch, kernel.name, PlaceFields(kernel).text);
+    const Kernel& kernel = *launch.kernel;
+    report("launch\t%ld\t%s\t%s\t%s", now.launch, kernel.name, PlaceFields(kernel.site).text,
+           PlaceFields(launch.place).text);
+    for (const auto& tainted : taints_) protect(*tainted.first, PROT_READ | PROT_WRITE);
     before_.clear(), read_.clear(), inherited_origin_ = 0;
     LaunchHeader header = {std::hash<std::string>()(kernel.name), launch.grid, launch.block, whole, 0};
     LaunchHeader recorded = header;
@@ -90,11 +96,13 @@ class WholeProgram : public Supervisor {
       header.coverage = blocks < 0 ? faulted : Bits(blocks) < launch.blocks() ? partial : whole;
     }
     if (has_record) follow(header.coverage, recorded);
+    if (header.coverage > unchanged) presume_written(launch);
     const bool has_changed = note_changes(header);
     if (header.coverage != unchanged)
       remember_if_idle(repetition, launch, header.coverage == whole && !has_changed);
     if (is_repeat || header.coverage == partial) repeat_seconds_ += real_seconds() - began;
     if (header.coverage == partial) repetition.count = launches_before_a_repeat;
+    for (const auto& tainted : taints_) protect(*tainted.first, PROT_NONE);
     report("end\t%ld\t%s\t%lld\t%llu", now.launch, coverage_names[header.coverage], blocks, launch.blocks());
   }
 
@@ -111,10 +119,12 @@ class WholeProgram : public Supervisor {
   }
 
   void host_reads(Region& region, const char* from, size_t bytes, Region* into) override {
-    const bool is_for_the_host = !into || into->is_host_visible;
+    const bool is_for_the_host = !into || into->is_host_visible();
     if (is_for_the_host) last_seen_launch_ = now.launch;
     const auto found = taints_.find(&region);
-    if (found == taints_.end() || !overlaps(region, found->second, from, bytes)) return;
+    if (found == taints_.end()) return;
+    protect(region, PROT_READ | PROT_WRITE);
+    if (!overlaps(region, found->second, from, bytes)) return;
     Taint& taint = found->second;
     if (is_for_the_host && seen_.insert(taint.origin).second) report("seen\t%ld", taint.origin);
     if (!is_for_the_host) taints_[into] = {taint.origin, 0, into->bytes, false, false};
@@ -124,9 +134,15 @@ class WholeProgram : public Supervisor {
   void host_writes(Region& region, const char* to, size_t bytes) override {
     ++versions_[region.serial];
     const auto found = taints_.find(&region);
+    if (found == taints_.end()) return;
+    protect(region, PROT_READ | PROT_WRITE);
     const size_t first = size_t(to - region.data);
-    if (found != taints_.end() && first <= found->second.first && first + bytes >= found->second.end)
-      releasing(region);
+    if (first <= found->second.first && first + bytes >= found->second.end) releasing(region);
+  }
+
+  bool host_touches(Region& region, const char*) override {
+    if (!taints_.count(&region) || !region.is_host_visible()) return false;
+    return host_reads(region, region.data, region.bytes, nullptr), true;
   }
 
   // A difference that nothing has read counts as a result, unless the buffer was scratch space.
@@ -134,6 +150,7 @@ class WholeProgram : public Supervisor {
     ++versions_[region.serial];
     const auto found = taints_.find(&region);
     if (found == taints_.end()) return;
+    protect(region, PROT_READ | PROT_WRITE);
     const Taint taint = found->second;
     const bool is_scratch = taint.was_read_by_origin && last_seen_launch_ >= taint.origin;
     if (!taint.is_consumed && !is_scratch) report("seen\t%ld", taint.origin);
@@ -147,7 +164,15 @@ class WholeProgram : public Supervisor {
  private:
   static std::vector<size_t> shape_of(const Launch& launch) {
     const Extent g = launch.grid, b = launch.block;
-    return {size_t(launch.kernel.body), g.x, g.y, g.z, b.x, b.y, b.z};
+    return {size_t(launch.kernel), g.x, g.y, g.z, b.x, b.y, b.z};
+  }
+
+  // Between launches, the pages that hold a difference are closed, to show whether the host looks.
+  void protect(Region& region, int access) {
+    if (region.memory != Memory::managed && region.memory != Memory::pinned) return;
+    const Taint& taint = taints_[&region];
+    const size_t first = taint.first & -size_t(sysconf(_SC_PAGESIZE));
+    mprotect(region.data + first, taint.end - first, access);
   }
 
   static bool overlaps(const Region& region, const Taint& taint, const char* from, size_t bytes) {
@@ -155,20 +180,27 @@ class WholeProgram : public Supervisor {
     return first < taint.end && first + bytes > taint.first;
   }
 
+  // Of a launch that did not run in full, nobody knows what it would have written.
+  static void presume_written(const Launch& launch) {
+    for (const Pointer& pointer : launch.kernel->pointers)
+      if (Region* region = find_region(pointer_in(launch, pointer)))
+        note_written(*region, region->data, region->bytes);
+  }
+
   // Whether the same call changed nothing last time, and its memory is as it was: a timing loop.
   bool is_idle(const Repetition& repetition, const Launch& launch) {
-    if (repetition.idle_versions.empty() || repetition.idle_closure != launch.closure) return false;
+    if (repetition.idle_versions.empty() || repetition.idle_arguments != launch.arguments) return false;
     return std::all_of(repetition.idle_versions.begin(), repetition.idle_versions.end(),
                        [&](const auto& pair) { return versions_[pair.first] == pair.second; });
   }
 
   void remember_if_idle(Repetition& repetition, const Launch& launch, bool changed_nothing) {
     repetition.idle_versions.clear();
-    repetition.idle_closure = launch.closure;
+    repetition.idle_arguments = launch.arguments;
     std::set<Region*> touched = read_;
     for (const auto& pair : before_) touched.insert(pair.first);
     // The host can change these with plain stores, which the executor does not see.
-    const auto is_unordered_to_the_host = [](const Region* r) { return r->is_host_visible || r->serial < 0; };
+    const auto is_unordered_to_the_host = [](const Region* r) { return r->is_host_visible(); };
     if (!changed_nothing || std::any_of(touched.begin(), touched.end(), is_unordered_to_the_host)) return;
     for (const Region* region : touched) repetition.idle_versions[region->serial] = versions_[region->serial];
   }
@@ -181,7 +213,7 @@ class WholeProgram : public Supervisor {
       if (!std::memcmp(before.data(), region->data, end)) continue;
       while (before[first] == region->data[first]) ++first;
       while (before[end - 1] == region->data[end - 1]) --end;
-      changes.push_back({{region->serial, region->bytes, first, end}, region});
+      changes.push_back({{region->serial, region->bytes, first, end, sole_element(*region)}, region});
       ++versions_[region->serial];
     }
     if (follows_) return !changes.empty();
@@ -222,6 +254,7 @@ class WholeProgram : public Supervisor {
       if (!before_.count(region)) first_write(*region), expected[region] = before_[region];
       const size_t bytes = change.end - change.first;
       if (std::fread(expected[region].data() + change.first, 1, bytes, record_) != bytes) return fall_out_of_step();
+      convert_fp8(expected[region].data() + change.first, bytes, change.element, sole_element(*region));
     }
     const bool is_comparable = own <= unchanged && recorded.coverage <= unchanged;
     for (auto& [region, values] : expected)
@@ -241,16 +274,18 @@ class WholeProgram : public Supervisor {
     if (!taints_.count(&region) || !inherited_origin_) releasing(region);
     const long origin = inherited_origin_ ? inherited_origin_ : now.launch;
     taints_[&region] = {origin, difference.first, difference.end, false, read_.count(&region) > 0};
-    watches_host_reads |= region.is_host_visible || region.serial < 0;
+    // It shares its pages with other data, so the host's reads of it cannot be seen.
+    if (region.memory == Memory::registered) host_reads(region, region.data, region.bytes, nullptr);
     return false;
   }
 
   void report_difference(const Region& region, const Difference& difference, bool keeps_values) {
     const Writer* writer = region.writers ? &region.writers[difference.first / 4] : nullptr;
-    const uint32_t code_address = writer && writer->epoch >= now.launch_epoch ? writer->code_address : 0;
-    report("differs\t%ld\t%ld\t%d\t%d\t%s[%zu]\t%.8g\t%.8g\t%zu\t%s", now.launch, region.serial,
+    const bool is_written = writer && writer->epoch >= now.launch_epoch;
+    report("differs\t%ld\t%ld\t%d\t%d\t%s[%zu]%s\t%s\t%s\t%zu\t%d\t%s", now.launch, region.serial,
            keeps_values, launch_used_atomics, region.name, difference.first / region.element_bytes,
-           difference.actual, difference.expected, difference.count, PlaceFields(code_address).text);
+           difference.member, difference.actual.c_str(), difference.expected.c_str(), difference.count,
+           is_written, PlaceFields(is_written ? site_of(*writer) : nullptr).text);
   }
 
   const bool follows_ = is_set("KE_FOLLOW"), keeps_own_ = is_set("KE_KEEP_OWN");

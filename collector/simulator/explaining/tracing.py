@@ -17,9 +17,10 @@ from collector.benchmarks.tensors import case_to_trace
 from collector.builds.cpp.loops import loops_in
 from collector.builds.cpp.tokens import line_of
 from collector.builds.sources import gather
+from collector.executor.building import WAVEFRONT
 from collector.executor.compile_errors import BuildError
 from collector.executor.diagnostics import Diagnostic, Place
-from collector.executor.execution import WAVEFRONT, Execution, execute, source_lines
+from collector.executor.execution import Execution, execute
 from collector.executor.variant_runs import Executor, buffer_names
 from collector.model import protocol
 from collector.model.errors import InputError

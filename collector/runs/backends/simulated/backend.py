@@ -9,7 +9,6 @@ from collector.analysis.comparability import subject_conditions
 from collector.benchmarks import loading
 from collector.benchmarks.plan import Plan
 from collector.benchmarks.variants import KernelVariant, Variant
-from collector.checks.gpu_compiling import installed_hip_tools
 from collector.checks.verifications import CpuVerifier, as_verification
 from collector.model.errors import CompileError, InputError, UnrunnableError
 from collector.model.manifest import (
@@ -33,6 +32,7 @@ from collector.store.privacy import Scrubber
 from collector.store.project import Project
 from collector.store.run_keys import RunKey, same_runs
 from collector.store.runs import Run
+from collector.toolchain.rocm.toolkit import installed_hip_tools
 
 NO_TOOL = "none"
 

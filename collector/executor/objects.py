@@ -1,0 +1,242 @@
+"""Compiles one source file into objects for the CPU: one of its host code, and one of its kernels.
+
+The two passes always run, and what follows them is kept under the hash of their output. So a
+change to any header is seen, wherever it lies.
+"""
+
+import dataclasses
+import functools
+import json
+import pickle
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from collector.benchmarks.includes import with_includes
+from collector.builds.caching import cached_folder, key_of
+from collector.builds.front_end.errors import errors_of
+from collector.builds.front_end.passes import FrontEnd, Side, Unit
+from collector.builds.front_end.recovery import Recovered, Refusal, without_refused_code
+from collector.executor.compile_errors import BuildError, diagnostic_of
+from collector.executor.diagnostics import Diagnostic, Place
+from collector.executor.ir import tables
+from collector.executor.ir.debug_info import DebugInfo
+from collector.executor.ir.retargeting import retarget
+from collector.executor.ir.syntax import Module
+from collector.toolchain.process import Finished
+
+WATCHED = "-DKE_WATCHED"
+_TO_IR = ("-w", "-S", "-emit-llvm", "-o", "-", "-fdebug-compilation-dir=.")
+# As it is written: nothing is optimised before the hooks are in, and no fault is optimised away.
+_AS_WRITTEN = ("-O1", "-fno-strict-aliasing", "-fwrapv", "-Xclang=-disable-llvm-passes")
+_DEVICE_LIBRARIES = (
+    *("ocml", "oclc_isa_version_942", "oclc_unsafe_math_off", "oclc_finite_only_off"),
+    *("oclc_correctly_rounded_sqrt_on", "oclc_daz_opt_off"),
+)
+_INLINING = (
+    "strip-nonlinetable-debuginfo,globaldce,function(sroa),always-inline,globaldce,"
+    "function(sroa,instsimplify)"
+)
+_PROPERTY = re.compile(r"%(warpSize|major)\d* = getelementptr .*hipDeviceProp_t.*!dbg (!\d+)")
+_REFUSALS_IN_A_FILE = 100_000
+
+
+@dataclass(frozen=True)
+class Objects:
+    """`refusals` are of the code that was left out, by the numbers that the program reports.
+
+    `properties` has the lines that read a device's `warpSize` or `major`.
+    """
+
+    paths: tuple[Path, ...]
+    unit: Unit
+    kernels: tuple[str, ...] = ()
+    refusals: tuple[tuple[int, Diagnostic], ...] = ()
+    ptx: frozenset[Place] = frozenset()
+    properties: tuple[tuple[str, Place], ...] = ()
+
+
+@dataclass(frozen=True)
+class ObjectCompiler:
+    """`number` tells a file from the others of its program, if it `is_one_of_many`."""
+
+    front_end: FrontEnd
+    cache: Path
+    number: int = 0
+    is_one_of_many: bool = False
+    is_traced: bool = False
+
+    def compile(self, unit: Unit) -> Objects:
+        if unit.file.endswith(".c"):
+            return self._compile_c(unit)
+        refusals: list[tuple[int, Diagnostic]] = []
+        passes = self._both_passes(unit)
+        if not passes[-1].ok:
+            unit, refusals = self._recovered(unit, passes[-1])
+            passes = self._both_passes(unit)
+        device, host = (self._output_of(each) for each in (passes[0], passes[-1]))
+        settings = (self.front_end.clang, _own_source(), _cpu_flags(), self.number)
+        device_key = key_of(settings, device, unit.wavefront, self.is_one_of_many, self.is_traced)
+        on_device = cached_folder(
+            self.cache, device_key, functools.partial(self._compile_device, device, unit.wavefront)
+        )
+        on_host = cached_folder(
+            self.cache, key_of(settings, host), functools.partial(self._compile_host, host)
+        )
+        facts = json.loads((on_device / "facts.json").read_text("utf-8"))
+        return Objects(
+            (on_host / "host.o", on_device / "device.o"),
+            unit,
+            tuple(facts["kernels"]),
+            tuple(refusals),
+            frozenset(Place(*place) for place in facts["ptx"]),
+            self._properties_read(host),
+        )
+
+    def _recovered(self, unit: Unit, failed: Finished) -> tuple[Unit, list[tuple[int, Diagnostic]]]:
+        """Without the code that clang refuses. Finding that takes many passes, so it is kept."""
+        first = self.number * _REFUSALS_IN_A_FILE
+
+        def recover(folder: Path) -> None:
+            found = without_refused_code(self.front_end, unit, [WATCHED, "-O1"], first)
+            (folder / "recovered").write_bytes(pickle.dumps(found))
+
+        folders = [unit.folder / flag[2:] for flag in unit.flags if flag.startswith("-I")]
+        texts = [path.read_bytes() for path in with_includes(unit.folder / unit.file, folders)]
+        key = key_of(self.front_end.header_folders, unit, first, failed.stderr, texts)
+        kept = cached_folder(self.cache, key, recover) / "recovered"
+        recovered: Recovered = pickle.loads(kept.read_bytes())
+        if recovered.obstacle:
+            raise BuildError(self._diagnostic(recovered.obstacle))
+        refusals = [self._diagnostic(each) for each in recovered.refusals]
+        for refusal, diagnostic in zip(recovered.refusals, refusals, strict=True):
+            # No code reaches an #error or a missing header, and yet no build can do without it.
+            if refusal.removed == () and diagnostic.code != "unsupported":
+                raise BuildError(diagnostic)
+        return recovered.unit, list(enumerate(refusals, first))
+
+    def _both_passes(self, unit: Unit) -> list[Finished]:
+        """The device's and then the host's, unless the first fails."""
+        device = self._run(unit, "device", self._device_flags())
+        if not device.ok:
+            return [device]
+        with tempfile.TemporaryDirectory() as work:
+            (Path(work) / "id").write_text(self._module_id)
+            words = [*_AS_WRITTEN, "-gline-tables-only", "-fno-discard-value-names", "-fno-pie"]
+            words += ["-Xclang=-fcuda-include-gpubinary", f"-Xclang={work}/id"]
+            return [device, self._run(unit, "host", words)]
+
+    def _device_flags(self) -> list[str]:
+        level = ["-O3"] if self.is_traced else [*_AS_WRITTEN, "-Xclang=-disable-lifetime-markers"]
+        words = [*level, "-g", "-fstandalone-debug"]
+        for name in _DEVICE_LIBRARIES:
+            if (library := self.front_end.clang.device_libraries / f"{name}.bc").exists():
+                words += ["-Xclang=-mlink-builtin-bitcode", f"-Xclang={library}"]
+        return words
+
+    def _run(self, unit: Unit, side: Side, words: Sequence[str]) -> Finished:
+        # nvcc lets a function end with no value, and programs that it has built count on that.
+        is_lenient = unit.is_cuda and unit.wavefront != 64
+        returns = "-Xclang=-fno-strict-return" if is_lenient else "-Xclang=-fsanitize=return"
+        return self.front_end.run(unit, side, [WATCHED, *_TO_IR, returns, *words])
+
+    def _output_of(self, finished: Finished) -> str:
+        if not finished.ok:
+            error = errors_of(finished, self.front_end.is_users)[0]
+            raise BuildError(self._diagnostic(Refusal(error, error, "device")))
+        # IR escapes every byte that is not ASCII, except in comments.
+        return finished.stdout.decode("latin-1")
+
+    def _diagnostic(self, refusal: Refusal) -> Diagnostic:
+        return diagnostic_of(refusal, self.front_end.clang)
+
+    @property
+    def _module_id(self) -> str:
+        return f"module {self.number}."
+
+    def _compile_device(self, text: str, wavefront: int, folder: Path) -> None:
+        is_users = self.front_end.is_users
+        retargeted = retarget(text, is_users, self.is_one_of_many)
+        (folder / "retargeted.ll").write_text(retargeted.text, "latin-1")
+        opt = [str(self.front_end.clang.tool("opt")), "-S", f"-passes={_INLINING}", "retargeted.ll"]
+        inlined = self._step(opt, folder).stdout.decode("latin-1")
+        code = tables.finish(
+            inlined, retargeted, self._module_id, is_users, wavefront, self.is_traced
+        )
+        self._generate(code.text, "device", _cpu_flags(), folder)
+        (folder / "retargeted.ll").unlink()
+        if self.is_traced:
+            (folder / "gfx942.ll").write_text(text, "latin-1")
+        facts = {
+            "kernels": [kernel.name for kernel in retargeted.kernels.values()],
+            "ptx": [(each.file, each.line) for each in code.ptx_at],
+        }
+        (folder / "facts.json").write_text(json.dumps(facts), "utf-8")
+
+    def _compile_host(self, text: str, folder: Path) -> None:
+        # Every call of the runtime keeps its frame, so that its line can be found.
+        self._generate(text, "host", ["-fno-optimize-sibling-calls"], folder)
+
+    def _generate(self, text: str, name: str, flags: Sequence[str], folder: Path) -> None:
+        clang, source = self.front_end.clang, folder / f"{name}.ll"
+        source.write_text(text, "latin-1")
+        self._step(
+            [
+                clang.path,
+                *clang.flags,
+                "-w",
+                "-O1",
+                "-fno-pie",
+                "-ffunction-sections",
+                *flags,
+                "-c",
+                source.name,
+            ],
+            folder,
+        )
+        source.unlink()
+
+    def _step(self, argv: Sequence[str | Path], folder: Path) -> Finished:
+        """clang has accepted the source by now, so a failure is the executor's."""
+        finished = self.front_end.run_tool(argv, folder)
+        if finished.was_stopped or "No space left" in finished.text[-2000:]:
+            raise finished.error(f"{Path(argv[0]).name} {finished.ending}.", "Try again.")
+        if not finished.ok:
+            summary = "the executor cannot translate its code for this CPU"
+            said = finished.stderr.decode(errors="replace")[:600]
+            raise BuildError(Diagnostic("unsupported", summary, output=said.strip()))
+        return finished
+
+    def _properties_read(self, host: str) -> tuple[tuple[str, Place], ...]:
+        found = _PROPERTY.findall(host) if "hipDeviceProp_t" in host else []
+        if not found:
+            return ()
+        debug = DebugInfo(Module.parse(host).metadata, self.front_end.is_users)
+        located = ((member, debug.users_location(reference)) for member, reference in found)
+        return tuple((member, Place.of(at.file, at.line)) for member, at in located if at)
+
+    def _compile_c(self, unit: Unit) -> Objects:
+        flags = [flag for flag in unit.flags if not flag.startswith("-std=")]
+        words = [*_TO_IR, *_AS_WRITTEN, "-gline-tables-only", "-fno-pie"]
+        text = self._output_of(
+            self.front_end.run_as_c(dataclasses.replace(unit, flags=tuple(flags)), words)
+        )
+        key = key_of(self.front_end.clang, text)
+        folder = cached_folder(self.cache, key, functools.partial(self._compile_host, text))
+        return Objects((folder / "host.o",), unit)
+
+
+@functools.cache
+def _own_source() -> str:
+    files = [Path(__file__), *sorted(Path(tables.__file__).parent.glob("*.py"))]
+    return key_of([path.read_bytes() for path in files])
+
+
+@functools.cache
+def _cpu_flags() -> tuple[str, ...]:
+    """Without these, each fused multiply-add and each 16-bit float is a call."""
+    described = Path("/proc/cpuinfo")
+    features = set(described.read_text("latin-1").split()) if described.exists() else set()
+    return ("-mfma", "-mf16c") if {"fma", "f16c"} <= features else ()

@@ -1,0 +1,34 @@
+// The hooks see a kernel's accesses before they happen. This is for its other ways to crash.
+#include <signal.h>
+
+#include "internals.h"
+
+namespace ke_cpu {
+namespace {
+
+void on_signal(int number, siginfo_t* info, void*) {
+  const char* address = static_cast<char*>(info->si_addr);
+  if (is_in_kernel && number == SIGFPE) fault("crash", "%s crashed: it divides an integer by zero", this_thread());
+  if (is_in_kernel) fault("crash", "%s crashed on a wild pointer, or overflowed its stack", this_thread());
+  Region* region = number == SIGSEGV ? find_region(address) : nullptr;
+  if (region && supervisor && supervisor->host_touches(*region, address)) return;
+  if (region && region->is_freed)
+    fault({"use_after_free", caller(), "free it after its last use", region->freed_at},
+          "the host code uses %s, which was freed", region->name);
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+}  // namespace
+
+void catch_signals() {
+  static char stack[1 << 18];
+  stack_t alternate = {};
+  alternate.ss_sp = stack, alternate.ss_size = sizeof stack;
+  sigaltstack(&alternate, nullptr);
+  struct sigaction action = {};
+  action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigaction(number, &action, nullptr);
+}
+
+}  // namespace ke_cpu
