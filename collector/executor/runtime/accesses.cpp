@@ -150,9 +150,9 @@ void on_access(const Site* site, const char* address, size_t bytes, unsigned ali
   } else if (flags & (is_volatile | is_atomic)) {
     note_idle_poll(site);
   }
-  if (region.unwritten_count) is_write ? note_written(region, address, bytes) : note_read(region, address, bytes, site);
   if (watches_order && !region.is_shared())
     note_use(region, address, bytes, flags & (is_atomic | is_volatile) ? Use::atomic : is_write ? Use::write : Use::read, site);
+  if (region.unwritten_count) is_write ? note_written(region, address, bytes) : note_read(region, address, bytes, site);
   if (looks_for_races && region.written_in == now.launch)
     look_for_race(region, address, bytes, is_write, is_stepped, site);
 }
@@ -198,8 +198,8 @@ void ke_begin_atomic(const Site* site, const char* address, size_t bytes, unsign
   checked_region(address, bytes, alignment, true, site);
   Region& region = checked_region(address, bytes, alignment, false, site);
   if (is_tracing) return trace(Event::atomic, site, &region, address, bytes);
-  if (region.unwritten_count) note_read(region, address, bytes, site), note_written(region, address, bytes);
   if (watches_order && !region.is_shared()) note_use(region, address, bytes, Use::atomic, site);
+  if (region.unwritten_count) note_read(region, address, bytes, site), note_written(region, address, bytes);
   atomic = {address, bytes, {}};
   std::memcpy(atomic.before, address, bytes);
   now.used_atomics = launch_used_atomics = true;

@@ -196,6 +196,7 @@ void catch_signals();
 // by a kernel (at `site`), a copy or a fill.
 extern bool watches_order;
 void note_use(Region& region, const char* address, size_t bytes, Use use, const Site* site);
+void note_launch_not_run(bool is_idle);
 
 // trace_lanes.cpp
 enum class Event { other, block, load, store, atomic, barrier, shuffle, matrix };

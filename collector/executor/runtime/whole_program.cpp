@@ -96,6 +96,8 @@ class WholeProgram : public Supervisor {
       header.coverage = blocks < 0 ? faulted : Bits(blocks) < launch.blocks() ? partial : whole;
     }
     if (has_record) follow(header.coverage, recorded);
+    if (header.coverage != whole || recorded.coverage > unchanged)
+      note_launch_not_run(header.coverage == unchanged && recorded.coverage <= unchanged);
     if (header.coverage > unchanged) presume_written(launch);
     const bool has_changed = note_changes(header);
     if (header.coverage != unchanged)
