@@ -21,8 +21,7 @@ from collector.model.errors import CompileError
 from collector.model.manifest import Resources
 from collector.store.project import Project
 from collector.toolchain import process
-from collector.toolchain.clang.discovery import NoToolchainError
-from collector.toolchain.clang.discovery import user_cache
+from collector.toolchain.clang.discovery import NoToolchainError, user_cache
 from collector.toolchain.toolkit import Compiler
 
 BINARY = "app"

@@ -221,7 +221,7 @@ def _without_fences_of_barriers(body: list[str]) -> list[str]:
     """Any other fence joins the lanes of a wave: AMD's headers sync a tile with nothing more."""
 
     def is_of_a_barrier(index: int) -> bool:
-        nearby = body[max(index - 6, 0) : index + 7]
+        nearby = body[max(index - 1, 0) : index + 2]
         return any("@llvm.amdgcn.s.barrier" in line for line in nearby)
 
     return [
