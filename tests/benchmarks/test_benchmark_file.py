@@ -85,7 +85,7 @@ def test_a_local_benchmark_wins_and_unknown_names_get_a_suggestion(project):
     assert "not 1,000,000" in collect("run", "--param", "n=1,000,000", status=2).stderr
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.parametrize(
     ("code", "words"),
     [

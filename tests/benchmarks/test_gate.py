@@ -18,7 +18,7 @@ WRONG = {
 }
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_each_wrong_kernel_stays_on_the_record_with_no_speedup(project, rocm):
     bodies = {"baseline": RIGHT, "right": RIGHT} | {name: body for name, (body, _) in WRONG.items()}
@@ -33,7 +33,7 @@ def test_each_wrong_kernel_stays_on_the_record_with_no_speedup(project, rocm):
     assert len(rocm.calls("rocprofv3")) == 2
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_kernel_that_knows_the_first_inputs_fails_after_timing(project, rocm):
     folder = kernel_benchmark(project, {"baseline": RIGHT, "cheat": "if (i < n) y[i] = 2;"})
     with (folder / "reference.py").open("a") as file:
@@ -46,14 +46,14 @@ def test_a_kernel_that_knows_the_first_inputs_fails_after_timing(project, rocm):
     assert entry()["speedup"] is None
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_wrong_baseline_gives_no_speedup(project, rocm):
     kernel_benchmark(project, {"baseline": WRONG["inexact"][0], "right": RIGHT})
     collect("run", "--repeats", "1", status=1)
     assert (entry()["speedup"], entry()["correctness"]) == (None, "wrong")
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_tolerance_that_accepts_nonsense_is_a_finding(project, rocm):
     kernel_benchmark(project, RIGHT, output_keys={"atol": 5})
     collect("run", "--repeats", "1", "--cache", "warm")
@@ -65,7 +65,7 @@ def test_a_tolerance_that_accepts_nonsense_is_a_finding(project, rocm):
     assert "ke_harness_flush" not in trace
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_trace_that_lost_a_launch_is_refused(project, rocm):
     kernel_benchmark(project, RIGHT)
     rocm.set(fault="lost_row")
@@ -73,7 +73,7 @@ def test_a_trace_that_lost_a_launch_is_refused(project, rocm):
     assert not manifests(project)
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_several_passes_scratch_and_inout(project, rocm):
     folder = kernel_benchmark(project, "", reference="y + 6 * x", role="inout")
     (folder / "baseline.hip").write_text(

@@ -103,7 +103,7 @@ def test_a_program_keeps_the_host_code_that_its_main_reaches():
     assert left_of(used + b"void h() { nope(); }\n" + main).compiled["a.hip"] == used + b"\n" + main
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_with_no_clang_the_real_error_stays_and_names_the_setup(project, rocm, monkeypatch):
     kernel_benchmark(project, {"baseline": "nope();"})
     monkeypatch.setenv(discovery.VARIABLE, str(project / "empty"))

@@ -107,7 +107,7 @@ def test_ncu_gets_a_finding_and_a_stated_device_must_fit(project, tmp_path):
     assert "methods_differ" in codes(headline())
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.parametrize(("factor", "status"), [(2, 0), (3, 1)])
 @pytest.mark.slow
 def test_a_library_command_is_checked_through_files(project, rocm, factor, status):

@@ -77,7 +77,7 @@ def unprinted(shown, printed, page):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++", "bash")
+@pytest.mark.needs("clang", "bash")
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch, request):
     root = tmp_path / "project"

@@ -19,7 +19,7 @@ SHUFFLE = """float v = x[i];
     for (int d = 16; d; d /= 2) v += __shfl_xor_sync(0xffffffff, v, d);
     y[i] = t % 32 ? v : __shfl_sync(1, v, 0);"""
 SUMS = {"n": 256, "reference": "np.repeat(x.reshape(-1, 32).sum(1, dtype='f8'), 32)"}
-pytestmark = pytest.mark.needs("c++")
+pytestmark = pytest.mark.needs("clang")
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from tests.support.driving import (
 )
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_bundled_benchmark_goes_from_source_to_page(project, rocm):
     rocm.set(times={"sum_tree": 90_000, "sum_wave_64": 60_000}, drift=0.004, gpus=["mi300x"] * 8)
     output = collect("run", "reduction", "--param", "n=5003").output
@@ -168,7 +168,7 @@ def test_push_is_opt_in(project, rocm, tmp_path):
     assert len(run_folders(project)) == 3
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_ceilings_are_stored_and_drawn_but_are_not_results(project, rocm):
     rocm.set(times={"stream": 3000, "fma_chains": 4000})

@@ -64,7 +64,7 @@ def test_resume_measures_again_after_a_change_of_source_or_toolchain(project, ro
     assert [manifest.get("purpose") for manifest in manifests(project)] == [None] * 4 + ["counters"]
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_compile_error_names_the_line_and_the_log(project, rocm):
     kernel_benchmark(project, "y[i] = nonsense;", name="a")
     command_benchmark(project, "b")

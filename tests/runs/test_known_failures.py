@@ -77,7 +77,7 @@ def test_05_counters_that_are_all_zero_are_unavailable(project, rocm):
     assert entry()["metrics"] == {}
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.parametrize("settings", [{"gpus": ["mi355x"]}, {"release": "6.2"}], ids=str)
 def test_06_a_read_counter_with_the_wrong_formula_is_caught(project, rocm, settings):
     rocm.set(**settings)
@@ -111,7 +111,7 @@ def test_08_amd_smi_changes_its_json(project, rocm, style):
     assert ("throttled" in codes(entry())) == is_told
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_09_the_image_lacks_libdw(project, rocm):
     rocm.set(fault="no_libdw")
     probe = collect_json("doctor", status=3)["checks"][-1]
@@ -136,7 +136,7 @@ def test_10_the_user_is_not_in_the_render_group(project, rocm, tmp_path, monkeyp
     assert not run_folders(project)
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_11_hipify_clang_needs_cuda(project, rocm, monkeypatch):
     kernel_benchmark(project, RIGHT, suffix=".cu")
     rocm.install("hipify-clang")
@@ -150,7 +150,7 @@ def test_11_hipify_clang_needs_cuda(project, rocm, monkeypatch):
     assert manifests(project)[1]["tools"]["hipify"] == "hipify-clang 7.2.0"
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_12_a_32_bit_mask_does_not_compile_until_it_is_patched(project, rocm):
     line = "float v = __shfl_sync(0xffffffff, i < n ? x[i] : 0, t);"
     folder = kernel_benchmark(project, f"{line}\nif (i < n) y[i] = 2 * v;", suffix=".cu")
@@ -193,7 +193,7 @@ def test_14_timestamps_tie_and_overlap(project, rocm):
     assert "launch_dominated" in codes(entry())
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_15_clocks_are_warmed_for_a_second_in_few_launches(project, rocm):
     kernel_benchmark(project, RIGHT)
     collect(*ONCE)

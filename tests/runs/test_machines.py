@@ -11,7 +11,7 @@ RIGHT = "if (i < n) y[i] = 2 * x[i];"
 ONCE = ("run", "--repeats", "1")
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.parametrize("release", ["6.2", "6.4", "7.2", "10.0", "legacy"])
 def test_each_generation_gives_the_same_figures(project, rocm, release):
     rocm.set(release="6.4" if release == "legacy" else release, times={"k(": 42_000})
@@ -115,7 +115,7 @@ def test_a_variable_that_names_no_tool_is_an_error(project, rocm, monkeypatch, v
     assert f"{variable} is '/nowhere/tool'" in collect(*ONCE, status=3).output
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_hipify_warnings_and_leftover_names_are_kept(project, rocm):
     kernel_benchmark(project, RIGHT, suffix=".cu", preamble="int cudaOddThing;")
     assert "CUDA names are left: cudaOddThing" in collect(*ONCE).stderr
@@ -123,7 +123,7 @@ def test_hipify_warnings_and_leftover_names_are_kept(project, rocm):
     assert "hipify_warnings" in codes(entry())
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_builds_are_cached_by_content_including_headers(project, rocm):
     folder = kernel_benchmark(
@@ -139,7 +139,7 @@ def test_builds_are_cached_by_content_including_headers(project, rocm):
     assert len(rocm.calls("hipcc")) == 2
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_doctor_passes_a_sound_machine_and_stores_nothing(project, rocm):
     rocm.install("amd-smi")
     rocm.set(other_processes=2, gpus=["mi300x_cpx"])

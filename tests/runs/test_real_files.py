@@ -16,7 +16,7 @@ from tests.support.driving import (
     run_folders,
 )
 
-pytestmark = pytest.mark.needs("c++", "clang")
+pytestmark = pytest.mark.needs("clang", "clang")
 
 STORE = "if (i < n) y[i] = 2 * x[i];"
 ASSUMES_32 = "if (i < n) y[i] = 2 * x[i] * warpSize / 32;"

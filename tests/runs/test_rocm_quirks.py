@@ -66,7 +66,7 @@ def test_the_slips_of_hipify_are_mended():
     assert (mended, len(edits)) == (b"\n#include <hip/hip_bf16.h>\n__hip_bfloat16 x;\n", 3)
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_mend_is_published_and_warnings_are_folded(project, rocm):
     preamble = "#include <device_launch_parameters.h>\n" + "extern int cudaOddThing;\n" * 4
     kernel_benchmark(project, "if (i < n) y[i] = 2 * x[i];", suffix=".cu", preamble=preamble)
@@ -78,7 +78,7 @@ def test_a_mend_is_published_and_warnings_are_folded(project, rocm):
     assert variant["sources"]["hipified"] != variant["sources"]["compiled"]
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_a_patched_baseline_is_checked_with_no_hipify(project):
     wrong, right = "if (i < n) y[i] = x[i];", "if (i < n) y[i] = 2 * x[i];"

@@ -56,7 +56,7 @@ def folder(tmp_path):
     return Folder(tmp_path)
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_simulate_needs_no_project_and_stores_nothing(tmp_path):
     done = Folder(tmp_path).collect(
@@ -98,7 +98,7 @@ def test_a_run_with_no_compiler(folder):
     assert folder.runs() == [run]
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_a_kernel_that_fails_on_the_cpu_gets_no_figure_though_its_model_is_right(folder):
     folder.copy()
@@ -160,7 +160,7 @@ def test_a_broken_topology_stops_the_run(folder):
     assert not folder.runs()
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_a_new_benchmark_simulates_with_no_model(folder):
     folder.collect("new", "mine")
@@ -171,7 +171,7 @@ def test_a_new_benchmark_simulates_with_no_model(folder):
     assert variants[1]["speedup"] == pytest.approx(variants[0]["time_ns"] / variants[1]["time_ns"])
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.parametrize("is_bundled", [False, True])
 def test_a_run_names_its_hip_compiler_and_is_made_again_only_when_one_is_gained(
     project, tmp_path, monkeypatch, is_bundled

@@ -6,7 +6,7 @@ from tests.support.benchmarks import command_benchmark, program_benchmark
 from tests.support.driving import codes, collect, collect_json, entry, manifests, run_folders
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_program_is_hipified_built_and_profiled_whole(project, rocm):
     program_benchmark(project, top='pairs = ["slow_step=fast_step"]')
     rocm.set(times={"fill": 1000, "slow_step": 20_000, "fast_step": 10_000}, drift=0)
@@ -25,7 +25,7 @@ def test_a_program_is_hipified_built_and_profiled_whole(project, rocm):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_program_that_fails_at_64_lanes_is_wrong_on_the_cpu_and_the_gpu(project, rocm):
     program_benchmark(project, checks="1")
     checked = collect_json("check", "solver", status=1)["variants"]

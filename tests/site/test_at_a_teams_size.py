@@ -9,7 +9,7 @@ from tests.site.team_project import CREDIT, SLOWER
 from tests.site.test_browser import AXE, draw_charts
 from tests.support import tools
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium", "c++")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium", "clang")]
 ROWS = ".ke-sortable tbody tr:visible"
 BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
 

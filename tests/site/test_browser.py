@@ -9,7 +9,7 @@ from tests.site.rich_project import HOSTILE
 from tests.support import tools
 from tests.support.driving import collect, mkdocs_build
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium", "c++")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium", "clang")]
 
 # Each page, and the charts that it must draw at the least.
 PAGES = {

@@ -14,7 +14,7 @@ from collector.model import units
 from tests.site.rich_project import HOSTILE
 from tests.support.driving import collect, collect_json, mkdocs_build, run_folders
 
-pytestmark = [pytest.mark.needs("c++"), pytest.mark.slow]
+pytestmark = [pytest.mark.needs("clang"), pytest.mark.slow]
 
 
 @pytest.fixture

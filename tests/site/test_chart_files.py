@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.site.rich_project import HOSTILE
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium", "c++")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium", "clang")]
 PUBLISHED = "https://example.invalid/team/evidence/rich/"
 CHARTS = ".ke-figure, .ke-spread svg, table:has(.ke-track)"
 NOTE_WHAT_IS_WRITTEN = """

@@ -147,7 +147,7 @@ def follow_every_page(project, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++", "bash")
+@pytest.mark.needs("clang", "bash")
 def test_every_offered_command_gives_its_pages_figures(author, tmp_path, server):
     import_times(tmp_path, 900_000, 300_000, "--series", SERIES)
     stats = profiles.write_stats(tmp_path / "www/s.csv", {"slow": [90_000], "fast": [20_000]})
@@ -202,7 +202,7 @@ def test_a_linked_runs_command_downloads_its_own_files_alone(author, tmp_path, s
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_pages_offer_a_simulation_only_while_a_checkout_would_give_it(author):
     def offering():
         pages = {page: " ".join(offered(page)) for page in (author / "site").rglob("index.html")}
@@ -261,7 +261,7 @@ def test_a_parameter_is_left_out_only_if_no_one_could_have_typed_it(value):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_no_command_is_offered_once_anything_that_decides_a_simulation_changes(
     project, monkeypatch
 ):

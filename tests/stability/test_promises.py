@@ -127,7 +127,7 @@ def public_surface(project):
     }
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_commands_options_keys_routes_and_the_api_are_pinned(version_1):
     pinned = set((HERE / "public_surface.txt").read_text().splitlines())

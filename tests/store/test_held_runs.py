@@ -101,7 +101,7 @@ def test_an_error_that_lists_kernels_shows_no_secret(project):
     assert TOKEN not in output
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_batch_goes_on_and_is_not_safe_to_release(project, rocm, remote):
     source = f'const char* password = "abc1"; // {TOKEN}'
     folder = kernel_benchmark(project, "if (i < n) y[i] = 2 * x[i];", name="a", preamble=source)
@@ -122,7 +122,7 @@ def test_a_batch_goes_on_and_is_not_safe_to_release(project, rocm, remote):
     assert collect("run", "--repeats", "1", "--resume").stdout.count("Already stored") == 2
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_simulated_kernels_source_is_held_and_never_scrubbed_unasked(project):
     folder = kernel_benchmark(project, "if (i < n) y[i] = 2 * x[i];", preamble=f"// {TOKEN}")
     held = collect("run", status=1)

@@ -82,7 +82,7 @@ def test_the_pages_move_aside_only_for_a_real_clash(page, prefix):
     assert choose_prefix([page]) == prefix
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 @pytest.mark.slow
 def test_a_new_benchmark_works_as_it_is(project):
     collect("new", "mine")

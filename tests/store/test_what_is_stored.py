@@ -69,7 +69,7 @@ def test_a_tracked_input_is_watched_and_an_output_is_not(project, rocm):
     assert "source_changed" in codes(entry())
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_an_ignored_header_is_stored_at_no_step(project, rocm):
     includes = '#include "local.h"\n#include "util.h"\n#include "Util.h"'
     folder = kernel_benchmark(

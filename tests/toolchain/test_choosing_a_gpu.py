@@ -108,7 +108,7 @@ def test_an_unclear_nvidia_gpu_is_not_guessed(project, cuda, inherit, machine, v
     assert cause in collect(*ONCE, status=3).stderr
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_measured_slice_is_not_labelled_as_the_whole_gpu(project, cuda):
     kernel_benchmark(project, "if (i < n) y[i] = 2 * x[i];", suffix=".cu")
     cuda.set(nvidia_gpus=[[H100, ["1g.10gb"]]])

@@ -69,7 +69,7 @@ def test_candidates_run_from_simplest_to_largest_and_a_random_search_is_seeded(p
     assert "--budget" in collect("tune", "tuned", status=2).stderr
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 def test_a_program_is_tuned_in_scratch_and_its_header_works(project, rocm):
     folder = tuned_program(project)
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
@@ -110,7 +110,7 @@ def test_only_fresh_figures_are_published_and_a_fluke_is_not_shipped(project, ro
     )
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 @pytest.mark.slow
 def test_each_way_of_failing_is_recorded_and_none_wins(project, rocm):
     body = """static_assert(NB != 2, "no"); if (NB == 3) __builtin_trap();
@@ -126,7 +126,7 @@ def test_each_way_of_failing_is_recorded_and_none_wins(project, rocm):
     call_header(project, "k_gfx942.h", "k_gfx942::nearest().NB == 1")
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 @pytest.mark.slow
 def test_each_side_of_the_recheck_gets_its_own_scalars(project, rocm):
     folder = kernel_benchmark(project, "")
@@ -157,7 +157,7 @@ def test_an_interrupted_search_resumes(project, rocm):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 def test_the_simulator_is_labelled_and_deterministic(project):
     words = (
         "tune",
@@ -200,7 +200,7 @@ def self_timed(project, device):
     )
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 def test_rows_are_matched_by_key_among_banners_warnings_and_gaps(project, rocm):
     self_timed(project, "mi300x")
     found = collect_json("tune", "lib", *ONCE)
@@ -236,7 +236,7 @@ def test_the_device_that_a_program_says_it_uses_must_be_present(project, rocm):
     assert not manifests(project)
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 @pytest.mark.slow
 def test_the_cpu_example_is_really_built_run_and_tuned(project):
     collect("new", "blocked", "--self-timed")
@@ -254,7 +254,7 @@ def test_the_cpu_example_is_really_built_run_and_tuned(project):
     assert "self-timed" in next(project.glob("site/tuning/blocked/*/index.html")).read_text()
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 @pytest.mark.slow
 def test_a_lane_mask_that_the_device_refuses_did_not_compile(project):
     collect("new", "k", "--from", "matrix_multiply")
@@ -266,7 +266,7 @@ def test_a_lane_mask_that_the_device_refuses_did_not_compile(project):
     assert [trial["outcome"] for trial in found["trials"]] == ["did_not_compile", "ok"]
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang", "c++")
 def test_a_keyword_and_a_trigraph_give_a_header_that_compiles(project, rocm):
     file = tuned_program(project) / "benchmark.toml"
     text = file.read_text().replace("shapes = { n = [10, 1000] }", 'shapes = { long = ["a??/"] }')
