@@ -138,3 +138,8 @@ def test_nvidias_fp8_rounds_as_ml_dtypes_does(tmp_path):
         with np.errstate(invalid="ignore"):
             expected = np.stack([halves, halves.clip(-most, most)], 1).astype(kind)
             np.testing.assert_array_equal(found, expected.astype(np.float16))
+
+
+@pytest.mark.needs("clang")
+def test_hip_source_finds_none_of_cudas_headers(errors):
+    assert errors("#include <cuda_runtime.h>", is_cuda=False) == ["'cuda_runtime.h' file not found"]
