@@ -1,18 +1,21 @@
 """Runs a variant on one set of inputs, and tells the judge what happened."""
 
 import contextlib
+import functools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from collector.benchmarks.accuracy import agree
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.benchmarks.tensors import Case
+from collector.checks.causes import Subject
 from collector.checks.judge import INDEPENDENT_OF_DATA, OUR_LIMITS, Difference, Observation
-from collector.executor.building import CUDA_WARP, WAVEFRONT
+from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary
 from collector.executor.compile_errors import BuildError
 from collector.executor.variant_runs import CpuRun, Executor
+from collector.model.kernel_names import function_name
 from collector.model.manifest import TensorCheck
 
 # After one of these, a run at the other width would cost time and add nothing.
@@ -64,6 +67,22 @@ class CaseRunner:
     def run(self, wavefront: int, **settings: object) -> CpuRun:
         binary = self.executor.build(self.plan, self.variant, wavefront)
         return self.executor.run(binary, self.plan, self.variant, self.case, self.work, **settings)
+
+    def subject(self) -> Subject:
+        def runs_right(binary: CpuBinary, settings: Mapping[str, object]) -> bool:
+            run = functools.partial(
+                self.executor.run, binary, self.plan, self.variant, self.case, self.work
+            )
+            return all(
+                run(races=True, reverse=is_reversed, **settings).is_right
+                for is_reversed in (False, True)
+            )
+
+        kernels = dict.fromkeys(function_name(launch.kernel) for launch in self.variant.launches)
+        binary = self.executor.build(self.plan, self.variant, WAVEFRONT)
+        return Subject(
+            self.executor.job(self.plan, self.variant), binary, list(kernels), runs_right
+        )
 
     def _is_right_at(self, wavefront: int) -> bool:
         try:

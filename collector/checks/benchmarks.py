@@ -15,6 +15,7 @@ from collector.benchmarks.variants import (
 )
 from collector.builds.compiling import in_parallel
 from collector.checks.benchmark_observations import runner_for
+from collector.checks.causes import with_cause
 from collector.checks.gpu_compiling import compile_variant
 from collector.checks.judge import OUR_LIMITS, Checked, Judgement, Observation, judge
 from collector.checks.programs import check_program_variant
@@ -88,9 +89,7 @@ def _check_variant(
         if isinstance(variant.spec, ModelVariant):
             judgement = _not_covered("unsupported", "it has a model, and no source yet")
         elif isinstance(variant.spec, ProgramVariant):
-            judgement = check_program_variant(
-                first, variant, executor.cache, executor.timeout, wavefront
-            )
+            judgement = check_program_variant(first, variant, executor, wavefront)
         else:
             judgement = _check_source(executor, cases, index, wavefront)
             if variant.code and wavefront == WAVEFRONT and judgement.status != "fail":
@@ -99,8 +98,12 @@ def _check_variant(
                     raise BuildError(compilation.fault)
     except BuildError as error:
         judgement = judge(Observation(error.diagnostic))
-    name = first.definition.name
-    return Checked(name, variant.name, judgement, variant.spec.expect, compilation=compilation)
+    checked = Checked(first.definition.name, variant.name, judgement, variant.spec.expect)
+    if judgement.status != "pass" and variant.code:
+        return replace(checked, compilation=compilation).with_source_line(
+            executor.job(first, variant).folder
+        )
+    return replace(checked, compilation=compilation)
 
 
 def _check_source(
@@ -117,7 +120,12 @@ def _check_source(
                 harder += run.tensors
                 continue
             seen, tensors = runner.observe(wavefront)
-        judgement = replace(judge(seen), tensors=tensors, method=case.method)
+            judgement = replace(judge(seen), tensors=tensors, method=case.method)
+            if executor.finds_causes and judgement.may_have_a_cause_in_the_port:
+                found = with_cause(
+                    judgement.diagnostic, runner.subject(), executor.builder, executor.timeout
+                )
+                judgement = replace(judgement, diagnostic=found)
         if judgement.status == "pass":
             continue
         found = _with_inputs(judgement.diagnostic, plan, case)

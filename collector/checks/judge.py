@@ -5,10 +5,11 @@ benchmark_observations.py and program_observations.py supply what was observed.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from collector.checks.gpu_compiling import Compilation
-from collector.executor.building import WAVEFRONT
+from collector.executor.building import CUDA_WARP, WAVEFRONT
 from collector.executor.diagnostics import Diagnostic, Place
 from collector.model.manifest import TensorCheck
 from collector.model.roles import Expectation
@@ -22,6 +23,8 @@ INDEPENDENT_OF_DATA = (
     *("lane_mask", "block_size", "grid_size", "lds_size", "does_not_compile", "needs_newer_hip"),
     *("inline_ptx", "no_textures", "missing_return", "call_in_callback"),
 )
+# The line that these name is only where the harm shows, if it does so at one width alone.
+_SYMPTOMS = ("barrier_divergence", "data_race", "misaligned")
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,13 @@ class Judgement:
     diagnostic: Diagnostic
     tensors: tuple[TensorCheck, ...] = ()
     method: Literal["reference", "baseline"] = "reference"
+    # Whether the same code was right at 32 lanes.
+    is_right_at_32: bool = False
+
+    @property
+    def may_have_a_cause_in_the_port(self) -> bool:
+        is_open = self.diagnostic.cause is None or self.code in _SYMPTOMS
+        return self.status == "fail" and self.is_right_at_32 and is_open
 
     @property
     def code(self) -> str:
@@ -93,6 +103,17 @@ class Checked:
     expect: Expectation = "right"
     launch: int | None = None
     compilation: Compilation | None = None
+    # The text of the line of the cause or, where that is not known, of the symptom.
+    source_line: str | None = None
+
+    def with_source_line(self, folder: Path) -> "Checked":
+        """The diagnostic's files are relative to `folder`."""
+        found = self.judgement.diagnostic
+        place = found.cause or found.symptom
+        if place is None or not (folder / place.file).is_file():
+            return self
+        lines = (folder / place.file).read_bytes().splitlines()[place.line - 1 : place.line]
+        return replace(self, source_line=lines[0].decode("utf-8-sig", "replace") if lines else None)
 
     @property
     def is_unexpected_failure(self) -> bool:
@@ -102,6 +123,10 @@ class Checked:
 
 
 def judge(seen: Observation) -> Judgement:
+    return replace(_verdict(seen), is_right_at_32=seen.right_at == CUDA_WARP)
+
+
+def _verdict(seen: Observation) -> Judgement:
     # A race that shows at one width only is code that counts on the width for its lock step.
     if seen.between_orders and not seen.right_at:
         return _of_order(seen.between_orders, seen.hazard)
@@ -145,7 +170,7 @@ def _of_fault(fault: Diagnostic, seen: Observation) -> Judgement:
     if seen.follows_a_partial_launch and fault.code not in INDEPENDENT_OF_DATA:
         doubted = fault.noting("An earlier launch did not run in full, which may be the cause.")
         return Judgement("cannot_judge", replace(doubted, code="earlier_launch", cause=None))
-    if seen.right_at:
+    if seen.right_at and fault.code not in INDEPENDENT_OF_DATA:
         fault = fault.noting(f"It is right at {seen.right_at} lanes, and not at {seen.wavefront}.")
     return Judgement("fail", fault)
 
@@ -171,13 +196,11 @@ def _of_wrong_output(wrong: Difference, seen: Observation) -> Judgement:
         )
     clause = wrong.sentence.removesuffix(".")
     if other := seen.right_at:
-        examples = f"a shuffle's offset, a lane mask or a literal {other}"
-        reason = f"assumes a wave of {other}, such as {examples}"
         if wrong.compares_widths:
-            found = Diagnostic("wavefront", clause, wrong.place)
-            return Judgement("fail", found.noting(f"Something {reason}."))
-        summary = f"it is right at {other} lanes and wrong at {seen.wavefront}: something {reason}"
-        return verdict("fail", "wavefront", summary)
+            return Judgement("fail", Diagnostic("wavefront", clause, wrong.place))
+        return verdict(
+            "fail", "wavefront", f"it is right at {other} lanes and wrong at {seen.wavefront}"
+        )
     if seen.reads_unwritten_lds:
         return verdict(
             "fail",

@@ -87,7 +87,8 @@ def observe_launch(runs: ProgramRuns, launch: LaunchRecord) -> Observation | Non
         hazards = (each.hazard(memory) for memory in ("shared", "global") for each in records)
         return replace(seen, between_orders=difference, hazard=next(filter(None, hazards), None))
     if fault:
-        return seen
+        is_right_at_32 = not (_fault(launch) or _fault(backward))
+        return replace(seen, right_at=CUDA_WARP if is_right_at_32 else None)
     if read := _unwritten_read(runs, launch):
         return replace(seen, unwritten_read=read)
     if wide and (difference := _between_widths(runs, wide)):

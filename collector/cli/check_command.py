@@ -19,7 +19,7 @@ from collector.checks.judge import Checked
 from collector.checks.programs import SOURCE_SUFFIXES, WholeProgram, check_program
 from collector.cli import parameters, terminal
 from collector.executor.variant_runs import Executor
-from collector.model import protocol
+from collector.model import protocol, units
 from collector.model.errors import InputError
 from collector.model.redacting import without_secrets
 from collector.store.project import optional_project
@@ -83,13 +83,15 @@ def command(
     not_launched: tuple[str, ...] = ()
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(terminal.showing_progress())
-        cache = stack.enter_context(build_cache(project))
+        executor = Executor(stack.enter_context(build_cache(project)), timeout, finds_causes=True)
         if files:
             _require_a_program(files, names, params)
             progress.step(f"checking {', '.join(names)} on the CPU")
             program = WholeProgram(files, include_folders, defines, arguments, stdin=_piped_input())
-            found = check_program(program, cache, timeout, width)
+            found = check_program(program, executor, width)
             results, not_launched = found.kernels, found.not_launched
+            for warning in found.warnings:
+                progress.warn(warning.text)
         else:
             if include_folders or defines:
                 raise InputError(
@@ -98,7 +100,7 @@ def command(
             definitions = loading.select(project, [*names, *arguments])
             sizes = parameters.planned(definitions, params, lambda each: each.benchmark.check)
             progress.step(f"checking {', '.join(each.name for each in definitions)} on the CPU")
-            results = check_benchmarks(Executor(cache, timeout), sizes, width)
+            results = check_benchmarks(executor, sizes, width)
             if not (names or arguments):
                 results = [_skipped_if_a_command(each) for each in results]
             failed = {result.benchmark for result in results if result.is_unexpected_failure}
@@ -176,7 +178,10 @@ def _as_json(result: Checked) -> dict[str, object]:
 
 def _message(result: Checked) -> str:
     """A failure may quote a line of the source, or of the program's output."""
-    message = result.judgement.message
+    found = result.judgement.diagnostic
+    if result.judgement.status == "fail" and not (found.cause or found.reason or found.output):
+        found = found.noting("The line that causes it is not known.")
+    message = found.text
     return message if result.judgement.status == "pass" else without_secrets(message)
 
 
@@ -190,6 +195,10 @@ def _show(result: Checked, name: str) -> None:
     }[judgement.status]
     terminal.echo(f"{name}: {word}: {_message(result)}", colour=colour)
     if judgement.status != "pass":
+        place = judgement.diagnostic.cause or judgement.diagnostic.symptom
+        if place and result.source_line:
+            shown = units.shortened(without_secrets(result.source_line.strip().expandtabs()), 160)
+            terminal.echo(f"  {place} | {shown}")
         return
     if result.expect == "wrong":
         terminal.echo('  It is marked expect = "wrong", but no fault shows here.', colour="yellow")

@@ -52,6 +52,13 @@ class CpuBinary:
         return tuple(dict.fromkeys(kernel for each in self.objects for kernel in each.kernels))
 
     @property
+    def lines_of_kernels(self) -> dict[str, set[Place]]:
+        return {
+            name: {place for each in self.objects for place in each.kernels.get(name, ())}
+            for name in self.kernels
+        }
+
+    @property
     def refusals(self) -> dict[int, Diagnostic]:
         """Why each piece of code was left out, by the number that the program reports for it."""
         return dict(pair for each in self.objects for pair in each.refusals)

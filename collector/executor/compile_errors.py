@@ -35,7 +35,7 @@ def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
     symptom = Place.of(*error.location[:2]) if error.location else None
     cause = Place.of(*root.location[:2]) if root.location else None
 
-    def fault(code: str, summary: str, fix: str) -> Diagnostic:
+    def fault(code: str, summary: str, fix: str | None) -> Diagnostic:
         return Diagnostic(code, summary, symptom, cause, fix)
 
     unknown = _UNKNOWN_NAME.search(root.message)

@@ -30,6 +30,8 @@ class Diagnostic:
     # The line that is responsible. None unless it is known for certain.
     cause: Place | None = None
     fix: str | None = None
+    # A clause that says what is wrong with that line, where the summary does not.
+    reason: str | None = None
     # When it happened, outermost first, as in ("in launch 2", "at 64 lanes").
     conditions: tuple[str, ...] = ()
     # Whole sentences that follow the summary.
@@ -45,8 +47,12 @@ class Diagnostic:
 
     @property
     def text(self) -> str:
-        finding = ": ".join(str(part) for part in (self.symptom, self.summary, self.fix) if part)
+        parts = (self.symptom, self.summary, None if self.reason else self.fix)
+        finding = ": ".join(str(part) for part in parts if part)
         sentences = [", ".join((*self.conditions, finding)) + ".", *self.notes]
-        if self.cause and self.cause != self.symptom:
+        if self.reason:
+            where = f"The cause is at {self.cause}" if self.cause else "The cause"
+            sentences.append(f"{where}: {self.reason}. To fix it, {self.fix}.")
+        elif self.cause and self.cause != self.symptom:
             sentences.append(f"The cause is at {self.cause}.")
         return "\n".join(filter(None, (" ".join(sentences), self.output)))

@@ -88,6 +88,12 @@ class ProgramRun:
         return "warp_size" in asked or bool(self.execution.binary.lines_that_read("warpSize"))
 
     @property
+    def warnings(self) -> list[Diagnostic]:
+        """Of calls that HIP refuses. They are no fault unless the program minds."""
+        events = dict.fromkeys(tuple(fields) for _, fields in self.execution.of_kind("warning"))
+        return list(dict.fromkeys(map(self.execution.diagnostic, events)))
+
+    @property
     def timed_out(self) -> bool:
         return self.execution.finished.timed_out_after is not None
 

@@ -10,7 +10,7 @@ import json
 import pickle
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,12 +47,13 @@ _REFUSALS_IN_A_FILE = 100_000
 class Objects:
     """`refusals` are of the code that was left out, by the numbers that the program reports.
 
-    `properties` has the lines that read a device's `warpSize` or `major`.
+    `kernels` has the lines that each one runs, and `properties` those that
+    read a device's `warpSize` or `major`.
     """
 
     paths: tuple[Path, ...]
     unit: Unit
-    kernels: tuple[str, ...] = ()
+    kernels: Mapping[str, set[Place]] = dataclasses.field(default_factory=dict)
     refusals: tuple[tuple[int, Diagnostic], ...] = ()
     ptx: frozenset[Place] = frozenset()
     properties: tuple[tuple[str, Place], ...] = ()
@@ -89,9 +90,9 @@ class ObjectCompiler:
         return Objects(
             (on_host / "host.o", on_device / "device.o"),
             unit,
-            tuple(facts["kernels"]),
+            {name: {Place.of(*p) for p in lines} for name, lines in facts["kernels"].items()},
             tuple(refusals),
-            frozenset(Place(*place) for place in facts["ptx"]),
+            frozenset(Place.of(*place) for place in facts["ptx"]),
             self._properties_read(host),
         )
 
@@ -170,7 +171,7 @@ class ObjectCompiler:
         if self.is_traced:
             (folder / "gfx942.ll").write_text(text, "latin-1")
         facts = {
-            "kernels": [kernel.name for kernel in retargeted.kernels.values()],
+            "kernels": {name: sorted(lines) for name, lines in code.lines.items()},
             "ptx": [(each.file, each.line) for each in code.ptx_at],
         }
         (folder / "facts.json").write_text(json.dumps(facts), "utf-8")

@@ -46,8 +46,10 @@ class CpuRun:
 
 
 class Executor:
-    def __init__(self, cache: Path, timeout: float) -> None:
-        self.cache, self.timeout = cache, timeout
+    """`finds_causes` allows the further builds and runs that look for a fault's cause."""
+
+    def __init__(self, cache: Path, timeout: float, finds_causes: bool = False) -> None:
+        self.cache, self.timeout, self.finds_causes = cache, timeout, finds_causes
         self.builder = CpuBuilder(cache)
         self._binaries: dict[tuple[str, int], CpuBinary] = {}
 

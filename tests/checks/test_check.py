@@ -5,7 +5,7 @@ import pytest
 from tests.support.benchmarks import command_benchmark
 from tests.support.driving import collect, collect_json
 
-pytestmark = pytest.mark.needs("c++")
+pytestmark = pytest.mark.needs("clang")
 
 STORE = "if (i < n) y[i] = 2 * x[i];"
 LOAD = "float v = i < n ? x[i] : 0;"

@@ -6,7 +6,7 @@ from tests.checks.test_programs import TWICE, program
 from tests.support.driving import collect
 
 STORE = "if (i < n) y[i] = 2 * x[i];"
-with_a_compiler = pytest.mark.needs("c++", "hipcc", "hipify-perl")
+with_a_compiler = pytest.mark.needs("clang", "hipcc", "hipify-perl")
 
 
 @pytest.mark.slow
@@ -63,7 +63,7 @@ def test_an_error_is_placed_in_the_cuda_file(check, hip_compiler):
     assert "baseline.hip" not in found["message"]
 
 
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_compiler_that_cannot_build_anything_fails_no_kernel(check, monkeypatch):
     monkeypatch.setenv("HIPCC_PATH", "/bin/false")
     assert check(STORE)["status"] == "pass"

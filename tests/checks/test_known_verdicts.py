@@ -9,7 +9,7 @@ from tests.support import tools
 from tests.support.driving import collect, collect_json
 from tests.support.verdicts import KERNELS, PROGRAMS
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("c++")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs("clang")]
 
 
 def outcome(found):

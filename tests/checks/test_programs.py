@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.driving import collect
 
-pytestmark = pytest.mark.needs("c++")
+pytestmark = pytest.mark.needs("clang")
 
 HOST = """
 int main(int argc, char** argv) {

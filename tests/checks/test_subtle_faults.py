@@ -5,7 +5,7 @@ import pytest
 from tests.support.benchmarks import kernel_benchmark
 from tests.support.driving import collect, entry, manifests
 
-pytestmark = pytest.mark.needs("c++")
+pytestmark = pytest.mark.needs("clang")
 
 SOFTMAX = """float v = x[i], m = v;
     for (int d = %s; d; d /= 2) m = fmaxf(m, __shfl_down(m, d));

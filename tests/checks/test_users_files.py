@@ -15,7 +15,7 @@ from collector.model.errors import ToolError
 from tests.checks.test_programs import TWICE, program, statuses
 from tests.support.driving import collect_json
 
-pytestmark = pytest.mark.needs("c++")
+pytestmark = pytest.mark.needs("clang")
 
 HEADERS = "".join(
     f"#include <{name}>\n" for name in ("fstream", "fcntl.h", "sys/mman.h", "unistd.h")

@@ -56,6 +56,10 @@ class Instrumenter:
     declarations: set[str] = field(default_factory=set)
     ptx_at: set[Location] = field(default_factory=set)
 
+    def lines_of(self, function: Function) -> set[tuple[str, int]]:
+        references = {found[1] for found in map(_LOCATION.search, function.body) if found}
+        return {(at.file, at.line) for at in map(self.debug.users_location, references) if at}
+
     def instrumented(self, function: Function, start: Location, has_shared: bool) -> list[str]:
         """The new body. `start` is the place of code that comes before any with a line."""
         return _Body(self, function.body, start, has_shared).rewritten()

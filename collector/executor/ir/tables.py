@@ -49,6 +49,8 @@ class DeviceCode:
 
     text: str
     ptx_at: frozenset[Location]
+    # The lines that the kernels of each name run.
+    lines: Mapping[str, set[tuple[str, int]]]
 
 
 def finish(
@@ -69,8 +71,11 @@ def finish(
         (f for f in module.functions if f.body), key=lambda f: f.name in original.kernels
     )
     code = []
+    lines: dict[str, set[tuple[str, int]]] = {}
     for function in defined:
         kernel = original.kernels.get(function.name)
+        if kernel:
+            lines.setdefault(kernel.name, set()).update(instrumenter.lines_of(function))
         if is_maths(function.name):
             body = _maths(function.body)
         else:
@@ -92,7 +97,7 @@ def finish(
     named = tables.renamed("\n".join([*tables.variables(), *code, *tables.entries]))
     parts = [*original.types, named, *tables.exports(), *adapters, HOOKS, registration]
     parts += [*sorted(instrumenter.declarations - set(code)), *constants.lines]
-    return DeviceCode("\n".join(parts), frozenset(instrumenter.ptx_at))
+    return DeviceCode("\n".join(parts), frozenset(instrumenter.ptx_at), lines)
 
 
 def _undefined(declaration: Function, constants: Constants) -> list[str]:

@@ -6,6 +6,7 @@
 // KE_RACES      look for races
 // KE_ZERO_LDS   fill shared memory with zeros in place of NaNs
 // KE_GARBAGE    device memory that nothing wrote holds garbage in place of zeros
+// KE_DOUBLED_GRID  give the kernels of this name twice as many blocks, to see whether that mends them
 // KE_BUFFERS    name:element_bytes,... in the order that they are allocated
 // KE_TRACE      trace a sample of each launch, into this file; see trace.h
 // KE_INPUTS     the folder whose NAME.bin fills a buffer, over and over if it is shorter

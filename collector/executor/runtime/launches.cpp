@@ -8,6 +8,8 @@ Supervisor* supervisor;
 Launch prepare_launch(const Kernel& kernel, Extent grid, Extent block, void** arguments,
                       size_t shared_bytes, Place place) {
   Launch launch = {&kernel, {}, grid, block, shared_bytes, place};
+  static const char* const doubled = std::getenv("KE_DOUBLED_GRID");
+  if (doubled && !std::strcmp(doubled, kernel.name)) launch.grid.x *= 2;
   for (size_t bytes : kernel.parameter_bytes) {
     const char* value = static_cast<const char*>(*arguments++);
     launch.arguments.emplace_back(value, value + bytes);

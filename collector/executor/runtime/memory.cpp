@@ -101,11 +101,12 @@ void out_of_bounds(const Region& region, const char* address, const char* verb, 
     fault({"use_after_free", site, "free it after its last use", region.freed_at},
           "%s %s %s[%lld], which was freed", this_thread(), verb, region.name, index);
   if (&region == dynamic_region)
-    fault({"out_of_bounds", site},
+    fault({"out_of_bounds", site, "give the launch more shared bytes, or correct the index"},
           "%s %s byte %lld of its extern __shared__ memory, outside the %zu that the launch's "
           "shared_bytes gives it",
           this_thread(), verb, offset, region.bytes);
-  fault({"out_of_bounds", site}, "%s %s %s%s[%lld], %s its %zu elements", this_thread(), verb,
+  fault({"out_of_bounds", site, "check the index against the size"},
+        "%s %s %s%s[%lld], %s its %zu elements", this_thread(), verb,
         region.is_shared() ? "__shared__ " : "", region.name, index,
         offset < 0 ? "before the start of" : "past the end of", region.bytes / region.element_bytes);
 }

@@ -24,7 +24,9 @@ int clock_gettime(clockid_t, timespec* reading) noexcept {
   return 0;
 }
 
-int gettimeofday(timeval* __restrict reading, void* __restrict) noexcept {
+// Under another name, since glibc before 2.31 declares the second parameter differently.
+int steady_time_of_day(timeval*, void*) noexcept asm("gettimeofday");
+int steady_time_of_day(timeval* reading, void*) noexcept {
   const int64_t now = next_reading();
   reading->tv_sec = now / second, reading->tv_usec = now % second / 1000;
   return 0;

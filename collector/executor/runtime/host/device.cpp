@@ -155,7 +155,10 @@ size_t ke_cpu::most_shared_bytes() { return is_nvidia() ? 163 * 1024 : max_lds_b
 
 // HIP 6 forgets the last error at the next call, so a program that ignores this one never sees it.
 hipError_t ke_cpu::refused_by_hip(hipError_t error) {
-  return is_nvidia() ? hipSuccess : HIP_VERSION_MAJOR < 7 ? error : failure(error);
+  if (is_nvidia()) return hipSuccess;
+  report_diagnostic("warning", {"refused_by_hip", caller(), "leave it out under HIP"},
+                    "CUDA accepts this call, and HIP returns an error");
+  return HIP_VERSION_MAJOR < 7 ? error : failure(error);
 }
 
 // The header turns this name, and the type's, into those that end in R0600.
@@ -224,5 +227,11 @@ hipError_t hipDeviceSetCacheConfig(hipFuncCache_t) { return hipSuccess; }
 hipError_t hipDeviceGetCacheConfig(hipFuncCache_t* config) { return give(config, hipFuncCachePreferNone); }
 hipError_t hipDeviceSetSharedMemConfig(hipSharedMemConfig) { return hipSuccess; }
 hipError_t hipDeviceGetSharedMemConfig(hipSharedMemConfig* config) { return give(config, hipSharedMemBankSizeFourByte); }
-hipError_t hipProfilerStart() { return refused_by_hip(hipErrorNotSupported); }
-hipError_t hipProfilerStop() { return refused_by_hip(hipErrorNotSupported); }
+// HIP has no such profiler, but many programs would exit on its error before their first kernel.
+hipError_t hipProfilerStart() {
+  if (!is_nvidia())
+    report_diagnostic("warning", {"refused_by_hip", caller(), "ignore their status, or use roctx"},
+                      "under HIP, the calls that start and stop the profiler return an error");
+  return hipSuccess;
+}
+hipError_t hipProfilerStop() { return hipProfilerStart(); }
