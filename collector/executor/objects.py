@@ -17,7 +17,7 @@ from pathlib import Path
 from collector.benchmarks.includes import with_includes
 from collector.builds.caching import cached_folder, key_of
 from collector.builds.front_end.errors import errors_of
-from collector.builds.front_end.passes import FrontEnd, Side, Unit
+from collector.builds.front_end.passes import FrontEnd, Pass, Unit
 from collector.builds.front_end.recovery import Recovered, Refusal, without_refused_code
 from collector.executor.compile_errors import BuildError, diagnostic_of
 from collector.executor.diagnostics import Diagnostic, Place
@@ -137,7 +137,7 @@ class ObjectCompiler:
                 words += ["-Xclang=-mlink-builtin-bitcode", f"-Xclang={library}"]
         return words
 
-    def _run(self, unit: Unit, side: Side, words: Sequence[str]) -> Finished:
+    def _run(self, unit: Unit, side: Pass, words: Sequence[str]) -> Finished:
         # nvcc lets a function end with no value, and programs that it has built count on that.
         is_lenient = unit.is_cuda and unit.wavefront != 64
         returns = "-Xclang=-fno-strict-return" if is_lenient else "-Xclang=-fsanitize=return"

@@ -11,11 +11,11 @@ from collector.benchmarks.includes import split_include_flags, with_includes
 from collector.builds.front_end.errors import CompilerError, Location, errors_of
 from collector.builds.front_end.libraries import header_in_place_of
 from collector.builds.front_end.outline import Outline
-from collector.builds.front_end.passes import FrontEnd, Side, Unit
+from collector.builds.front_end.passes import FrontEnd, Pass, Unit
 from collector.builds.front_end.source_text import Cut, SourceText
 from collector.builds.front_end.syntax_tree import Node, declarations_of
 
-SIDES: tuple[Side, ...] = ("device", "host")
+PASSES: tuple[Pass, ...] = ("device", "host")
 # With #line obeyed, an error would name a place that is not where its code is.
 _EVERY_ERROR = ("-ferror-limit=0", "-Xclang=-fno-diagnostics-use-presumed-location")
 
@@ -31,8 +31,8 @@ class EditedUnit:
         self._folder = unit.folder.resolve()
         self._changed = {self.name_of(name): data for name, data in unit.replaced.items()}
         self._texts: dict[str, SourceText] = {}
-        self._trees: dict[Side, list[Node]] = {}
-        self._outlines: dict[tuple[str, Side], Outline] = {}
+        self._trees: dict[Pass, list[Node]] = {}
+        self._outlines: dict[tuple[str, Pass], Outline] = {}
         self.cuts: dict[str, list[Cut]] = defaultdict(list)
         folders = [self._folder / each for each in split_include_flags(unit.flags)[0]]
         path = self._folder / unit.file
@@ -54,13 +54,13 @@ class EditedUnit:
             self._texts[file] = SourceText(data)
         return self._texts[file]
 
-    def tree(self, side: Side) -> list[Node]:
+    def tree(self, side: Pass) -> list[Node]:
         if side not in self._trees:
             uncut = replace(self._given, replaced=self._changed)
             self._trees[side] = declarations_of(self._front_end, uncut, side, self._flags)
         return self._trees[side]
 
-    def outline(self, file: str, side: Side) -> Outline:
+    def outline(self, file: str, side: Pass) -> Outline:
         if (file, side) not in self._outlines:
             is_here = functools.cache(lambda named: self.name_of(named) == file)
             self._outlines[file, side] = Outline(self.text(file), self.tree(side), is_here)
@@ -71,15 +71,15 @@ class EditedUnit:
         file = self.name_of(location.file)
         return file, self.text(file).offset_before(self.cuts[file], location.line, location.column)
 
-    def errors(self, side: Side, words: Sequence[str]) -> list[CompilerError]:
+    def errors(self, side: Pass, words: Sequence[str]) -> list[CompilerError]:
         finished = self._front_end.run(self.unit, side, [*self._flags, *_EVERY_ERROR, *words])
         return errors_of(finished, self._front_end.is_users)
 
     def drop_missing_headers(
-        self, sides: Sequence[Side] = SIDES
-    ) -> list[tuple[Side, CompilerError]]:
+        self, sides: Sequence[Pass] = PASSES
+    ) -> list[tuple[Pass, CompilerError]]:
         """Blanks each #include that finds no file. It comes before any cut."""
-        missing: list[tuple[Side, CompilerError]] = []
+        missing: list[tuple[Pass, CompilerError]] = []
         for side in sides:
             while error := self._drop_first_missing(side):
                 missing.append((side, error))
@@ -100,7 +100,7 @@ class EditedUnit:
         """Every name in the user's files, but for those in comments, literals and #include."""
         return {name for file in self.files for name in self.text(file).names()}
 
-    def _drop_first_missing(self, side: Side) -> CompilerError | None:
+    def _drop_first_missing(self, side: Pass) -> CompilerError | None:
         for error in self.errors(side, ["-E", "-o", os.devnull]):
             if error.missing_header and error.location:
                 return error if self._drop_include(error.location, error.missing_header) else None

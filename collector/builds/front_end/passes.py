@@ -16,7 +16,7 @@ from collector.toolchain.process import Finished
 
 ARCH = "gfx942"
 TIMEOUT_S = 600
-Side = Literal["host", "device"]
+Pass = Literal["host", "device"]
 
 # AMD's own _sync functions would stop a whole file for one narrow mask. Ours are always there.
 _AMDS_MASKS = "-DHIP_ENABLE_WARP_SYNC_BUILTINS"
@@ -47,7 +47,7 @@ class FrontEnd:
         self.clang, self.cache = find_clang(), user_cache()
         self.header_folders = header_folders(self.clang, self.cache)
 
-    def run(self, unit: Unit, side: Side, words: Sequence[str | Path]) -> Finished:
+    def run(self, unit: Unit, side: Pass, words: Sequence[str | Path]) -> Finished:
         """`words` say what to make, as `-fsyntax-only` or `-O3 -S -o FILE` do."""
         named = [
             str(word) for word in (*unit.flags, *words) if not str(word).startswith(_AMDS_MASKS)
@@ -86,7 +86,7 @@ class FrontEnd:
     def _include_flags(self, unit: Unit) -> list[str]:
         return [f"-I{folder}" for folder in header_folders(self.clang, self.cache, unit.is_cuda)]
 
-    def _base(self, side: Side, wavefront: int) -> list[str | Path]:
+    def _base(self, side: Pass, wavefront: int) -> list[str | Path]:
         words = ["-x", "hip", f"--offload-arch={ARCH}", f"--cuda-{side}-only", "-nogpulib"]
         words += ["-std=gnu++17", "-DHIP_DISABLE_WARP_SYNC_BUILTINS", "-Qunused-arguments"]
         # The id would differ with each temporary folder, and so would the output.

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.builds.front_end.editing import SIDES, EditedUnit
+from collector.builds.front_end.editing import PASSES, EditedUnit
 from collector.builds.front_end.errors import CompilerError, Location
 from collector.builds.front_end.libraries import is_library_header, names_from
 from collector.builds.front_end.outline import Part
-from collector.builds.front_end.passes import FrontEnd, Side, Unit
+from collector.builds.front_end.passes import FrontEnd, Pass, Unit
 from collector.builds.front_end.remedies import Remedy, function_around, remedies
 from collector.builds.front_end.source_text import Cut
 from collector.builds.front_end.syntax_tree import Function
@@ -47,7 +47,7 @@ class Refusal:
 
     error: CompilerError
     root: CompilerError
-    side: Side
+    side: Pass
     function: Function | None = None
     callers: tuple[Function, ...] = ()
     removed: tuple[str, ...] | None = None
@@ -85,7 +85,7 @@ class _Recovery:
 
     def run(self) -> Refusal | None:
         """A cut for one pass may take away what the other needs, so both must pass in a row."""
-        waiting, rounds = list(SIDES), 0
+        waiting, rounds = list(PASSES), 0
         while waiting:
             side = waiting.pop(0)
             if not (errors := self.edited.errors(side, _COMPILE)):
@@ -95,10 +95,10 @@ class _Recovery:
                 return self._refusal(errors[0], side)
             if obstacle := self._cut_out(errors, side):
                 return self._refusal(obstacle, side)
-            waiting = [side, *(other for other in SIDES if other != side)]
+            waiting = [side, *(other for other in PASSES if other != side)]
         return None
 
-    def _cut_out(self, errors: Sequence[CompilerError], side: Side) -> CompilerError | None:
+    def _cut_out(self, errors: Sequence[CompilerError], side: Pass) -> CompilerError | None:
         """Returns the error that has no remedy, if that is all that is left."""
         if lost := [error for error in errors if _LOST_ITS_WAY.match(error.message)]:
             return lost[0]
@@ -122,7 +122,7 @@ class _Recovery:
         return None
 
     def _remedies(
-        self, error: CompilerError, side: Side, number: int
+        self, error: CompilerError, side: Pass, number: int
     ) -> Iterator[tuple[str, Remedy]]:
         """The user of a bad instantiation goes before the template, which may suit other types."""
         if error.location is None:
@@ -138,7 +138,7 @@ class _Recovery:
                 if _is_new(remedy, tried) and not self._would_change_meaning(error, file, remedy):
                     yield file, remedy
 
-    def _is_included_in_a_declaration(self, file: str, side: Side) -> bool:
+    def _is_included_in_a_declaration(self, file: str, side: Pass) -> bool:
         """Then it holds statements or members, and its outline would take them for declarations."""
         for other in self.edited.files:
             for header, start, _ in self.edited.text(other).includes():
@@ -160,7 +160,7 @@ class _Recovery:
         )
 
     def _refusal(
-        self, error: CompilerError, side: Side, removed: tuple[str, ...] | None = None
+        self, error: CompilerError, side: Pass, removed: tuple[str, ...] | None = None
     ) -> Refusal:
         if error.location is None:
             return Refusal(error, error, side)
@@ -171,7 +171,7 @@ class _Recovery:
         )
         return Refusal(error, root or error, side, function, tuple(filter(None, callers)), removed)
 
-    def _parts_at(self, location: Location, side: Side) -> list[Part]:
+    def _parts_at(self, location: Location, side: Pass) -> list[Part]:
         file, offset = self.edited.place_of(location)
         return self.edited.outline(file, side).around(offset)
 
@@ -185,7 +185,7 @@ class _Recovery:
         return None
 
     def _missing_cause(
-        self, error: CompilerError, location: Location, side: Side
+        self, error: CompilerError, location: Location, side: Pass
     ) -> CompilerError | None:
         """A missing library is blamed only in a declaration that uses it."""
         text = self.edited.text(self.edited.name_of(location.file))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from collector.builds.front_end.outline import Outline, Part, is_class
-from collector.builds.front_end.passes import Side
+from collector.builds.front_end.passes import Pass
 from collector.builds.front_end.source_text import Cut
 from collector.builds.front_end.syntax_tree import (
     Function,
@@ -36,14 +36,14 @@ def function_around(parts: Sequence[Part]) -> Function | None:
     return next(filter(None, functions), None)
 
 
-def remedies(outline: Outline, offset: int, side: Side, number: int) -> Iterator[Remedy]:
+def remedies(outline: Outline, offset: int, side: Pass, number: int) -> Iterator[Remedy]:
     """`number` is for the stub to pass to __ke_refused."""
     for remedy in _remedies(outline, offset, side, number):
         if outline.text.is_balanced(remedy.cuts[0].start, remedy.cuts[0].end):
             yield remedy
 
 
-def _remedies(outline: Outline, offset: int, side: Side, number: int) -> Iterator[Remedy]:
+def _remedies(outline: Outline, offset: int, side: Pass, number: int) -> Iterator[Remedy]:
     parts = outline.around(offset)
     declarations = [part for part in parts if not part.is_statement]
     if not declarations:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from collector.builds.front_end.passes import FrontEnd, Side, Unit
+from collector.builds.front_end.passes import FrontEnd, Pass, Unit
 
 Node = dict[str, Any]
 FunctionKind = Literal["kernel", "device", "host_device", "host"]
@@ -35,7 +35,7 @@ class Function:
 
 
 def declarations_of(
-    front_end: FrontEnd, unit: Unit, side: Side, flags: Sequence[str] = ()
+    front_end: FrontEnd, unit: Unit, side: Pass, flags: Sequence[str] = ()
 ) -> list[Node]:
     """Those at the top level, as far as clang made sense of them: errors do not stop it.
 
