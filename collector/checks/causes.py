@@ -32,14 +32,14 @@ _GRID = Kind(
     "the grid is sized for warps of 32, and a block has half as many waves of 64",
     "size the grid by warpSize, which the host has in the device's properties",
 )
-# By the names that ke_calls.h reports, and the macro that gives each CUDA's meaning back.
+# By the name that ke_calls.h reports, the macro that gives CUDA's meaning back, and the spelling.
 _MEANINGS = {
-    ("min_max", "-DKE_CUDA_MIN_MAX"): Kind(
-        "host_min_max",
-        "under hipcc, the host's min and max take and return int",
-        "use std::min and std::max, or fminf and fmaxf",
+    ("min_max", "-DKE_CUDA_MIN_MAX", rb"(?<![\w:.])(min|max)\s*\("): Kind(
+        "min_max",
+        "under hipcc, min and max are those of int on the host, and mix types otherwise than CUDA's",
+        "use std::min and std::max, or fminf and fmaxf, on values of one type",
     ),
-    ("fp8", "-DKE_CUDA_FP8"): Kind(
+    ("fp8", "-DKE_CUDA_FP8", rb"__nv_fp8"): Kind(
         "fp8_kind",
         "gfx942's 8-bit floats are the fnuz kinds, with another bias: e4m3 ends at 240, not at 448",
         "scale to the type's own largest value, and convert any bits that were made for NVIDIA",
@@ -62,6 +62,8 @@ class Subject:
     launched_at: Place | None = None
     capability_at: Sequence[Place] = ()
     meanings: Mapping[str, Place] = field(default_factory=dict)
+    # An access to shared memory with no barrier before it.
+    hazard: Diagnostic | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ def with_cause(
     cause = next(search.causes(), None)
     is_of_widths = found.code == "wavefront"
     if cause is None:
+        if is_of_widths and (hazard := subject.hazard):
+            return found.noting(f"At {hazard.symptom}, {hazard.summary}.")
         if is_of_widths and subject.job.is_cuda and not search.is_right_at_32_on_amd():
             found = replace(found, code="platform").noting(
                 "The wave's width is not what changes it."
@@ -107,9 +111,12 @@ class _Search:
                 p for p in subject.capability_at if re.search(rb"[<>=!]=?\s*\d", found.line_at(p))
             ]
             yield Cause(_CAPABILITY, (tests or subject.capability_at)[:1])
-        for (name, flag), kind in _MEANINGS.items():
-            if name in subject.meanings and self._is_right(flags=(flag,)):
-                yield Cause(kind, [subject.meanings[name]])
+        for (name, flag, spelt), kind in _MEANINGS.items():
+            places = (
+                [subject.meanings[name]] if name in subject.meanings else found.lines_with(spelt)
+            )
+            if subject.job.is_cuda and places and self._is_right(flags=(flag,)):
+                yield Cause(kind, places if len(places) == 1 else [])
         yield from self._among(found.by(suspects.DEVICE_MACRO))
         if subject.job.is_cuda:
             yield from self._among(found.by(suspects.CUDA_ARCH))

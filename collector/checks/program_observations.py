@@ -260,11 +260,14 @@ def _not_compared(runs: ProgramRuns, launch: LaunchRecord) -> Observation | None
     assert wide is not None
     if wide.ran_out_of_time:
         return None
+    if wide.host_fault:
+        summary = "at 64 lanes, a fault of the host code stops the program before it"
+        return Observation(not_covered=Diagnostic("earlier_launch", summary, launch.place))
     if wide.approves and runs.first.approves:
         return Observation()
     summary = (
         "it breaks no rule, but the program makes other launches or buffers at 64 lanes than at "
-        "32, so its output was not compared"
+        "32, or makes them from several threads, so its output was not compared"
     )
     return Observation(not_covered=Diagnostic("depends_on_width", summary, launch.place))
 

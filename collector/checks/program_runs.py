@@ -79,6 +79,7 @@ class ProgramRunner:
             wide.execution.place(record.launched_at) if record else None,
             [*binary.lines_that_read("major"), *filter(None, map(wide.execution.place, asked))],
             meanings,
+            record.hazard("shared") if record else None,
         )
 
     def _runs_right(

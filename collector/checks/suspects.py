@@ -60,7 +60,7 @@ DEVICE_MACRO = Rule(
         "device_macro",
         "only the device pass defines this macro, so the host code gets another value than the "
         "kernels do",
-        "on the host, ask the device, as with the warpSize of its properties",
+        "let the host take the width from the device's properties",
     ),
     _substituting((rb"__(GFX9|gfx942|CDNA3|HIP_DEVICE_COMPILE)__", b"__HIP__"), only_in=_CONDITION),
 )
@@ -158,6 +158,14 @@ class Suspects:
             if any(scores):
                 ranked.append((sum(map(bool, scores)) + bool(scores[0]), edit))
         return [edit for _, edit in sorted(ranked, key=lambda pair: -pair[0])]
+
+    def lines_with(self, pattern: bytes) -> list[Place]:
+        places = (
+            Place(name, n + 1) for name, lines in self._code.items() for n in range(len(lines))
+        )
+        return [
+            p for p in places if p not in self._elsewhere and re.search(pattern, self.line_at(p))
+        ]
 
     def line_at(self, place: Place) -> bytes:
         lines = self._code.get(place.file, ())

@@ -13,7 +13,7 @@ from collector.toolchain.process import Finished
 
 _UNKNOWN_NAME = re.compile(
     r"(?:undeclared identifier|unknown type name|no template named|no (?:member|type) named"
-    r"|undeclared template|undefined template) '([\w:]+)"
+    r"|undeclared template|undefined template|no matching function for call to) '([\w:]+)"
 )
 _IN_A_LIBRARY = re.compile(r"no (member|type|template) named .* in (namespace )?'(hip)?cub\b")
 _OF_ASSEMBLY = re.compile(r"invalid (?:output|input) constraint|unknown register name")

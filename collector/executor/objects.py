@@ -127,6 +127,8 @@ class ObjectCompiler:
             (Path(work) / "id").write_text(self._module_id)
             words = [*_AS_WRITTEN, "-gline-tables-only", "-fno-discard-value-names", "-fno-pie"]
             words += ["-Xclang=-fcuda-include-gpubinary", f"-Xclang={work}/id"]
+            # Every call of the runtime keeps its frame, so that its line can be found.
+            words += ["-fno-optimize-sibling-calls", f"-Xclang=-cuid={self.number}"]
             return [device, self._run(unit, "host", words)]
 
     def _device_flags(self) -> list[str]:
@@ -177,8 +179,7 @@ class ObjectCompiler:
         (folder / "facts.json").write_text(json.dumps(facts), "utf-8")
 
     def _compile_host(self, text: str, folder: Path) -> None:
-        # Every call of the runtime keeps its frame, so that its line can be found.
-        self._generate(text, "host", ["-fno-optimize-sibling-calls"], folder)
+        self._generate(text, "host", [], folder)
 
     def _generate(self, text: str, name: str, flags: Sequence[str], folder: Path) -> None:
         clang, source = self.front_end.clang, folder / f"{name}.ll"
@@ -220,7 +221,13 @@ class ObjectCompiler:
 
     def _compile_c(self, unit: Unit) -> Objects:
         flags = [flag for flag in unit.flags if not flag.startswith("-std=")]
-        words = [*_TO_IR, *_AS_WRITTEN, "-gline-tables-only", "-fno-pie"]
+        words = [
+            *_TO_IR,
+            *_AS_WRITTEN,
+            "-gline-tables-only",
+            "-fno-pie",
+            "-fno-optimize-sibling-calls",
+        ]
         text = self._output_of(
             self.front_end.run_as_c(dataclasses.replace(unit, flags=tuple(flags)), words)
         )

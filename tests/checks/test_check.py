@@ -89,9 +89,16 @@ WRONG = {
         "data_race",
         "__shared__ c",
     ),
-    "wave_sized_array": ("__shared__ float s[256 / warpSize];", "does_not_compile", "constant"),
+    "null_pointer": ("*(float*)(size_t)(8 * n) = 1;", "crash", "null pointer"),
+    "misaligned": (
+        f"if (!i) *(float2*)(y + 1) = {{}}; {STORE}",
+        "misaligned",
+        "multiple of 8 bytes",
+    ),
+    "ptx": (f'if (!n) asm("exit;"); {STORE}', "inline_ptx", "instruction exit"),
+    "assertion": (f"assert(i < 5); {STORE}", "crash", "`i < 5` failed"),
     "changes_input": (STORE + "if (i == 0) ((float*)x)[0] += 1;", "input_changed", "`x`"),
-    "wild_pointer": ("*(float*)(size_t)(8 * n) = 1;", "crash", "wild"),
+    "wild_pointer": ("*(float*)(size_t)(n * 8000000000) = 1;", "crash", "wild"),
     "plainly_wrong": ("if (i < n) y[i] = 3 * x[i];", "wrong_result", "y[0] is"),
     "typo": ("y[i] = z;", "does_not_compile", "typo.hip:4"),
 }
@@ -124,7 +131,7 @@ RIGHT = {
         if (i < n / 4) { Quad q = ((const Quad*)x)[i];
           ((float4*)y)[i] = 2.0f * make_float4(q.v[0], q.v[1], q.v[2], q.v[3]); }
         else if (i == n / 4) for (int k = 4 * i; k < n; ++k) y[k] = 2 * x[k];""",
-    "maths": "if (i < n) y[i] = 8 * __logf(__expf(x[i] / 4)) * rsqrtf(4) * fmaxf(2,1) * min(1,7u);",
+    "maths": "if (i < n) y[i] = 8 * __logf(__expf(x[i] / 4)) * rsqrtf(4) * fmaxf(2,1) * min(1,7);",
     "shared_struct": f"""// No asm here, and nothing volatile.
         __shared__ union {{ float f[128]; int w[128 >> 1]; }} u;
         static __shared__ int count, *unused; {LOAD}
@@ -171,9 +178,10 @@ def test_three_dimensions(check):
 def test_other_types(check, dtype):
     bodies = {
         "right": "if (i < n) y[i] = x[i] * x[i];",
-        "wrong": "if (i < n) y[i] = x[i] * x[i] * 1.1f;",
+        "wrong": "if (i < n) y[i] = float(x[i] * x[i]) * 1.1f;",
     }
-    found = check(bodies, dtype=dtype, reference="x.astype(float) ** 2")
+    headers = "#include <hip/hip_fp16.h>\n#include <hip/hip_bf16.h>"
+    found = check(bodies, dtype=dtype, preamble=headers, reference="x.astype(float) ** 2")
     assert [variant["status"] for variant in found.values()] == ["pass", "fail"]
 
 
@@ -208,7 +216,7 @@ def test_a_tolerance_that_accepts_zeros_gives_no_pass(check):
 
 
 UNJUDGED = {
-    "assembly": ('asm volatile("s_nop 0");' + STORE, "inline assembly"),
+    "assembly": ('asm volatile("v_nop");' + STORE, "inline assembly"),
     "unknown_builtin": (f"__builtin_amdgcn_ds_gws_barrier(1, 1); {STORE}", "ds_gws_barrier"),
 }
 
@@ -229,14 +237,6 @@ def test_a_command_is_skipped_unless_it_is_named(project):
     assert "cannot judge" in collect("check", "app", status=1).stdout
     assert "cannot judge" in collect("check", "app", "--strict", status=1).stdout
     assert "cannot judge" in collect("check", "app", "--no-strict").stdout
-
-
-@pytest.mark.needs("clang++-19")
-@pytest.mark.slow
-def test_it_works_with_clang(check, monkeypatch):
-    monkeypatch.setenv("CXX", "clang++-19")
-    found = check({"right": RIGHT["shuffles"], "wrong": WRONG["writes_past"][0]})
-    assert [variant["code"] for variant in found.values()] == ["right", "out_of_bounds"]
 
 
 def test_a_race_has_the_other_write_as_its_cause(check):

@@ -110,7 +110,6 @@ HALF_A_WAVE = """using Sum = WarpReduce<int%s>; __shared__ Sum::TempStorage room
     const int total = Sum(room[t / 32]).Sum(1); ok = t %% 32 || total == 32;"""
 TILE = "const auto tile = cg::tiled_partition<32>(cg::this_thread_block());"
 FP8 = "const float x = %s; ok = float(__nv_fp8_e4m3(x)) == x;"
-DIFFERS = r"wrong\[0\]"
 # What the message must hold, the fault, its right twin, and the block's size.
 TWINS = {
     "narrow_mask": ("64-bit", "__shfl_sync(0xffffffff, t, 0);", "__shfl_sync(~0ULL, t, 0);", 128),
@@ -123,13 +122,13 @@ TWINS = {
     ),
     "cuda_only": ("abort()", "if (t > 200) __trap();", "if (t > 200) abort();", 128),
     "unsigned_bit_count": (
-        DIFFERS,
+        "return unsigned",
         "ok = __ffs(t / 200) - 1 < 0;",
         "ok = int(__ffs(t / 200)) - 1 < 0;",
         128,
     ),
-    "mixed_min": (DIFFERS, "ok = min(-1, t + 1u) > 0;", "ok = min(-1, t + 1) < 0;", 128),
-    "fp8": (DIFFERS, FP8 % "256 + t / 64 * 128", FP8 % "64 + t / 64 * 128", 128),
+    "mixed_min": ("mix types", "ok = min(-1, t + 1u) > 0;", "ok = min(-1, t + 1) < 0;", 128),
+    "fp8": ("fnuz", FP8 % "256 + t / 64 * 128", FP8 % "64 + t / 64 * 128", 128),
     "whole_waves": (
         "multiple of 64",
         LOAD % (96, "WARP_TRANSPOSE") + ONCE,

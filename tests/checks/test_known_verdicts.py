@@ -57,9 +57,28 @@ def known_faults():
     return [pytest.param(*pair, id=pair[0]) for pair in json.loads(path.read_text()).items()]
 
 
-@pytest.mark.needs("hipcc", "hipify-perl")
 @pytest.mark.parametrize(("name", "truth"), known_faults())
-def test_known_faults(shared, project, hip_compiler, name, truth):
+def test_known_faults(shared, project, name, truth):
     shutil.copytree(shared / "faults/kernels" / name, project / "kernels" / name)
     for found in collect_json("check", name, status=None)["variants"]:
         assert {found["status"], found["code"]} & set(truth[found["name"]]), found["message"]
+
+
+def known_programs():
+    path = tools.SHARED / "faults/programs/expected.json"
+    if not path.is_file():
+        return [pytest.param(None, None, id="absent")]
+    return [pytest.param(*pair, id=pair[0]) for pair in json.loads(path.read_text()).items()]
+
+
+@pytest.mark.parametrize(("name", "truth"), known_programs())
+def test_known_programs(shared, monkeypatch, name, truth):
+    monkeypatch.chdir(shared / "faults/programs" / name)
+    good = collect_json("check", "good.cu", status=None)["variants"]
+    needs_a_library = name in ("cublas_reference", "thrust_and_cub")
+    assert {each["code"] for each in good} == {"unsupported" if needs_a_library else "right"}
+    if "bad" in truth["today"]:
+        bad = collect_json("check", "bad.cu", status=1)["variants"]
+        (failed,) = (each for each in bad if each["status"] == "fail")
+        assert failed["cause"]["line"] in truth["cause_lines"], failed["message"]
+        assert failed["fix"]

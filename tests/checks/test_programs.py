@@ -201,4 +201,4 @@ def test_a_c_file_is_built_as_c(check_program, tmp_path):
     found = check_program(source, "helper.c", "device.c")["main"]
     assert (found["code"], found["file"], found["line"]) == ("does_not_compile", "helper.c", 2)
     (tmp_path / "helper.c").write_text("#include <cuda_runtime.h>\n" + C_HELPER)
-    assert check_program(source, "helper.c", "device.c")["main"]["code"] == "unsupported"
+    assert statuses(check_program(source, "helper.c", "device.c")) == {"twice": "pass"}

@@ -33,6 +33,7 @@ PAIRS = {
         ("+ 0.044715f * v * v * v", ""),
         {
             "dtype": "bfloat16",
+            "preamble": "#include <hip/hip_bf16.h>",
             "reference": "(v := x.astype('f8')) / 2"
             " * (1 + np.tanh(0.7978846 * (v + 0.044715 * v**3)))",
         },

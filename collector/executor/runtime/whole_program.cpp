@@ -7,6 +7,7 @@
 // KE_KEEP_OWN    go on with values that differ, to see whether the host ever sees them
 // KE_UNORDERED   a file of "launch buffer keeps_values": outputs that depend on the order of threads
 // KE_SECONDS     the time for the whole run
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -79,6 +80,8 @@ class WholeProgram : public Supervisor {
     before_.clear(), read_.clear(), inherited_origin_ = 0;
     LaunchHeader header = {std::hash<std::string>()(kernel.name), launch.grid, launch.block, whole, 0};
     LaunchHeader recorded = header;
+    // Other threads launch, and allocate, in another order in each run.
+    if (follows_ && !pthread_equal(pthread_self(), main_thread_)) fall_out_of_step();
     const bool has_record = follows_ && read_header(header, recorded);
     Repetition& repetition = repetitions_[shape_of(launch)];
     const bool is_repeat = ++repetition.count > launches_before_a_repeat;
@@ -292,6 +295,7 @@ class WholeProgram : public Supervisor {
 
   const bool follows_ = is_set("KE_FOLLOW"), keeps_own_ = is_set("KE_KEEP_OWN");
   const double seconds_ = std::atof(std::getenv("KE_SECONDS")), start_ = real_seconds();
+  const pthread_t main_thread_ = pthread_self();
   std::FILE* record_;
   bool is_out_of_step_ = false;
   double repeat_seconds_ = 0;
