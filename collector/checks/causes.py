@@ -36,7 +36,7 @@ _GRID = Kind(
 _MEANINGS = {
     ("min_max", "-DKE_CUDA_MIN_MAX", rb"(?<![\w:.])(min|max)\s*\("): Kind(
         "min_max",
-        "under hipcc, min and max are those of int on the host, and mix types otherwise than CUDA's",
+        "under hipcc, min and max take int on the host, and mix types otherwise than CUDA's",
         "use std::min and std::max, or fminf and fmaxf, on values of one type",
     ),
     ("fp8", "-DKE_CUDA_FP8", rb"__nv_fp8"): Kind(

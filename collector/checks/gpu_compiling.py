@@ -12,6 +12,9 @@ from collector.executor.building import CpuBinary
 from collector.executor.compile_errors import diagnostic_of, inline_ptx
 from collector.executor.diagnostics import Diagnostic
 
+# An object, since only that has its inline assembly read; but with no link after it.
+_TO_MACHINE_CODE = ("-w", "-O3", "-S", "-Xclang=-emit-obj", "-o", os.devnull)
+
 
 @dataclass(frozen=True)
 class Compilation:
@@ -55,7 +58,7 @@ def compile_variant(binary: CpuBinary) -> Compilation:
 def _compile(binary: CpuBinary, flags: Sequence[str]) -> Compilation:
     front_end = binary.front_end
     for unit in (each.unit for each in binary.objects if not each.unit.file.endswith(".c")):
-        finished = front_end.run(unit, "device", [*flags, "-w", "-O3", "-S", "-o", os.devnull])
+        finished = front_end.run(unit, "device", [*flags, *_TO_MACHINE_CODE])
         for error in errors_of(finished, front_end.is_users):
             fault = diagnostic_of(Refusal(error, error, "device"), front_end.clang)
             return _failed(front_end.clang.hip_release, fault)

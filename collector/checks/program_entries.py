@@ -32,7 +32,7 @@ def entries_of(runs: ProgramRuns) -> list[Checked]:
         if launch.kernel not in at_32:
             judged = by_kernel.setdefault(launch.kernel, [])
             judged.append(_of_launch(launch, observe_wide_launch(runs, launch)))
-    entries = [_of_kernel(kernel, judged, bool(runs.wide)) for kernel, judged in by_kernel.items()]
+    entries = [_of_kernel(kernel, judged, runs) for kernel, judged in by_kernel.items()]
     if all(each.judgement.status != "fail" for each in entries):
         host = judge(observe_host(runs))
         if host.status != "pass":
@@ -46,7 +46,7 @@ def _of_launch(launch: LaunchRecord, seen: Observation | None) -> Checked | None
     return Checked(launch.kernel, launch.kernel, judge(seen), launch=launch.number)
 
 
-def _of_kernel(kernel: str, launches: Sequence[Checked | None], has_both_widths: bool) -> Checked:
+def _of_kernel(kernel: str, launches: Sequence[Checked | None], runs: ProgramRuns) -> Checked:
     judged = [each for each in launches if each]
     if judged and (found := worst(judged)).judgement.status != "pass":
         return replace(found, judgement=found.judgement.under(f"in launch {found.launch:,}"))
@@ -55,5 +55,10 @@ def _of_kernel(kernel: str, launches: Sequence[Checked | None], has_both_widths:
         summary = f"the time ran out after {len(judged):,} of its {covered}, which showed no fault"
         unrun = Diagnostic("timeout", summary, fix=MORE_TIME)
         return Checked(kernel, kernel, judge(Observation(not_covered=unrun)))
-    what = "the same at 32 and 64 lanes" if has_both_widths else "no fault at 32 lanes"
-    return Checked(kernel, kernel, Judgement("pass", Diagnostic("right", f"{what}, in {covered}")))
+    what = "the same at 32 and 64 lanes" if runs.wide else "no fault at 32 lanes"
+    right = Diagnostic("right", f"{what}, in {covered}")
+    if any(each.unit.has_amd_macros for each in runs.first.execution.binary.objects):
+        right = right.noting(
+            "Its code for NVIDIA alone cannot run here, so both runs took AMD's branches."
+        )
+    return Checked(kernel, kernel, Judgement("pass", right))

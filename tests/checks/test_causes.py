@@ -38,7 +38,7 @@ CAUSES = {
 
 def test_a_wrong_sum_is_blamed_on_its_loop_and_the_line_is_shown(check_program):
     found = check_program(program(LOOP, LAUNCH))["total"]
-    assert (found["line"], found["cause"]["line"], found["fix"]) == (7, 5, "use warpSize / 2")
+    assert (found["line"], found["cause"]["line"], found["fix"]) == (3, 5, "use warpSize / 2")
     shown = collect("check", "main.cu", status=1).stdout
     assert "\n  main.cu:5 | for (int d = 16; d; d /= 2)\n" in shown
 

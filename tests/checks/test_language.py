@@ -88,3 +88,16 @@ def test_lanes_rejoin_after_a_loop_of_unequal_length(check_program):
     }
     int main() { turns<<<1, 128>>>(); }"""
     assert statuses(check_program(source)) == {"turns": "pass"}
+
+
+def test_ptx_with_a_fallback_passes_and_says_what_was_compared(check_program):
+    source = r"""__global__ void lanes(unsigned* x) {
+    #ifdef __CUDA_ARCH__
+      asm("mov.u32 %0, 7;" : "=r"(*x));
+    #else
+      *x = 7;
+    #endif
+    }
+    int main() { unsigned* x; cudaMalloc(&x, 4); lanes<<<1, 1>>>(x); }"""
+    found = check_program(source)["lanes"]
+    assert (found["status"], "AMD's branches" in found["message"]) == ("pass", True)

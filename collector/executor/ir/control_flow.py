@@ -11,7 +11,7 @@ from dataclasses import dataclass
 LABEL = re.compile(r'([-\w$.]+|"[^"]*"):')
 _CROSS_LANE = re.compile(
     r"^  fence |@(?:llvm\.amdgcn\.(?:ds\.b?permute|ds\.swizzle|[if]cmp|ballot|read\w*lane|mfma"
-    r"|\w+\.dpp|wave\.barrier)|__ockl_(?:wf|activelane))"
+    r"|\w+\.dpp|wave\.barrier)|__ockl_(?:wf|activelane)|__ke_end_lanes)"
 )
 _ATOMIC = re.compile(r"  (%\S+) = (cmpxchg|atomicrmw (?:volatile )?xchg|atomicrmw|load atomic) ")
 

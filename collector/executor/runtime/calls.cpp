@@ -41,7 +41,7 @@ void ke_begin_mask(const Site* site, Bits mask, int bytes) {
   begin_lanes(mask, true);
 }
 void ke_begin_group(const Site*, Bits mask) { begin_lanes(mask, false); }
-void ke_end_lanes(const Site*) { end_lanes(); }
+void ke_end_lanes(const Site* site) { end_lanes(site); }
 
 void ke_ptx(const Site* site, const char* instruction) {
   if (wave_size() != 64) unsupported("inline PTX", site);

@@ -157,7 +157,7 @@ const Exchange& meet(const Site* site, Bits value);
 void join(const Site* site);  // a meeting at which nothing is exchanged
 // Until `end_lanes`, this thread meets these lanes alone. With `is_stated`, the source gave them.
 void begin_lanes(Bits mask, bool is_stated);
-void end_lanes();
+void end_lanes(const Site* site);
 void step_in_line(const Site* site);
 void note_idle_poll(const Site* site);
 void note_progress(bool may_be_a_lock);

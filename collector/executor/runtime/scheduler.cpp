@@ -23,7 +23,7 @@ enum State { ready, in_line, at_lanes, at_barrier, done };
 
 struct Thread {
   jmp_buf context;
-  bool has_fiber, has_mask, is_mask_stated, has_value, used_atomics, has_written, may_hold_a_lock;
+  bool has_fiber, has_mask, is_mask_stated, has_value, has_met, used_atomics, has_written, may_hold_a_lock;
   State state;
   const Site* site;
   Bits value, mask;
@@ -309,23 +309,27 @@ int barrier(const Site* site, bool vote) {
 
 const Exchange& meet(const Site* site, Bits value) {
   if (is_tracing) trace(Event::shuffle, site);
-  current->site = site, current->value = value, current->has_value = true;
+  current->site = site, current->value = value, current->has_value = current->has_met = true;
   pause_thread(at_lanes);
   return *current->met;
 }
 
 void join(const Site* site) {
   if (is_tracing) return;
-  current->site = site, current->value = 0, current->has_value = false;
+  current->site = site, current->value = 0, current->has_value = false, current->has_met = true;
   pause_thread(at_lanes);
 }
 
 void begin_lanes(Bits mask, bool is_stated) {
-  current->has_mask = true, current->is_mask_stated = is_stated;
+  current->has_mask = true, current->has_met = false, current->is_mask_stated = is_stated;
   current->mask = wave_size() == 64 ? mask : mask & 0xffffffffULL;
 }
 
-void end_lanes() { current->has_mask = current->is_mask_stated = false, current->mask = 0; }
+void end_lanes(const Site* site) {
+  // The compiler drops an operation whose result is unused, but its mask still counts.
+  if (!current->has_met) join(site);
+  current->has_mask = current->is_mask_stated = false, current->mask = 0;
+}
 
 void step_in_line(const Site* site) {
   current->site = site;

@@ -61,11 +61,3 @@ KE_PREFERRED int __ffsll(unsigned long long x) { return __builtin_ffsll((long lo
 #ifdef KE_CUDA_MEANINGS
 KE_PREFERRED unsigned __ballot(int vote) { return unsigned(__ke::ballot(vote)); }
 #endif
-
-#if defined(KE_CUDA_MEANINGS) && HIP_VERSION_MAJOR < 7
-// CUDA takes a pointer to any type here.
-template <class T, class... None>
-hipError_t hipHostAlloc(T** pointer, size_t bytes, unsigned flags, None...) {
-  return hipHostMalloc(pointer, bytes, flags);
-}
-#endif
