@@ -99,7 +99,7 @@ struct Title {
   const Order& order = the<Order>();
   fault({"stream_order", site ? Place(site) : order.place, order_fix, order.place},
         "%s %s %s, which %s %s on another stream or branch of a graph, and nothing orders the two",
-        Title(order.step).text, verb, object, Title(other).text, others_verb);
+        order.step.what, verb, object, Title(other).text, others_verb);
 }
 
 void discard(History* history) {
