@@ -53,7 +53,7 @@ FAULTS = {
     "first_reader": ("stream_order", "put writes to[0], which add (launch 1) reads"),
     "bytes": ("stream_order", "every_other writes byte 2 of to"),
     "atomics": ("stream_order", "a copy reads total[0], which count (launch 1) updates"),
-    "per_thread": ("stream_order", "add reads from[0], which put (launch 1) writes"),
+    "per_thread": ("stream_order", "add reads from[0], which a memset writes"),
     "malloc_async": ("stream_order", "put uses to, which hipMallocAsync allocates"),
     "free_async": ("stream_order", "hipFreeAsync frees from, which add (launch 2) uses"),
     "capture": ("stream_order", "add reads from[0], which put (launch 1) writes"),

@@ -92,7 +92,7 @@ void faults() {
     cudaMemcpyAsync(pinned, a, 4, cudaMemcpyDeviceToHost, two);  // atomics
   }
   if (begin("per_thread")) {
-    std::thread([] { put<<<1, n, 0, right ? nullptr : cudaStreamPerThread>>>(a, 1); }).join();
+    std::thread([] { cudaMemsetAsync(a, 1, bytes, right ? nullptr : cudaStreamPerThread); }).join();
     add<<<1, n, 0, cudaStreamPerThread>>>(b, a);  // per_thread
   }
   int* lent;
