@@ -54,16 +54,15 @@ def names_from(header: str, names: Collection[str]) -> list[str]:
 
 
 def is_unused_library(header: str, names: Collection[str]) -> bool:
-    marks = [mark for pattern, mark in _LIBRARIES.items() if re.fullmatch(pattern, header)]
-    return bool(marks) and not any(re.fullmatch(marks[0], name) for name in names)
+    return is_library_header(header) and not names_from(header, names)
 
 
-def header_in_place_of(header: str, names: Collection[str], is_for_nvcc: bool) -> str | None:
-    """What the kept code still needs of a library that it does not use."""
+def header_in_place_of(header: str, names: Collection[str], is_cuda: bool) -> str | None:
+    """The 16-bit floats that the code may have counted on a library's header to bring."""
     if not _BRINGS_HALVES.fullmatch(header):
         return None
     if any("bfloat16" in name for name in names):
-        return "cuda_bf16.h" if is_for_nvcc else "hip/hip_bf16.h"
+        return "cuda_bf16.h" if is_cuda else "hip/hip_bf16.h"
     if any(re.search(r"^half2?$|^__\w*half", name) for name in names):
-        return "cuda_fp16.h" if is_for_nvcc else "hip/hip_fp16.h"
+        return "cuda_fp16.h" if is_cuda else "hip/hip_fp16.h"
     return None
