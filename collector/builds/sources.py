@@ -1,9 +1,7 @@
 """The exact files that are compiled for a variant, and the steps that they came through."""
 
-import dataclasses
 import hashlib
 import os
-import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,11 +13,8 @@ from collector.benchmarks.includes import is_toolkit_folder, split_include_flags
 from collector.benchmarks.loading import patch_of
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.benchmarks.variants import ProgramVariant
-from collector.builds.cpp.slicing import slice_files
 from collector.builds.patches import apply_patch
 from collector.toolchain.toolkit import Translator
-
-LEFT_OUT_FILE = "left_out.txt"
 
 
 @dataclass
@@ -27,7 +22,7 @@ class Sources:
     """A variant's files.
 
     `compiled` is what the compiler reads. `history` has the files as they were before hipify, a
-    patch or slicing. `roles` maps a role, such as "host" or "patch", to a file's name.
+    patch or a cut. `roles` maps a role, such as "host" or "patch", to a file's name.
     `origins` has the user's files that each name was made from, at any of those steps.
     """
 
@@ -99,30 +94,6 @@ def gather(
     sources.compiled[HARNESS.name] = HARNESS.read_bytes()
     sources.roles |= {"compiled": main, "host": HOST_FILE}
     return sources
-
-
-def sliced(sources: Sources, is_for_nvcc: bool = False) -> Sources | None:
-    """The sources without the code that the host program never uses; None if there is none."""
-    # The host program defines its own `main`, which must not keep the source's.
-    host = sources.compiled.get(HOST_FILE, b"").decode()
-    roots = re.sub(r"\bmain\b", "", host.replace("#define", "")) or "main"
-    cut = slice_files(sources.own_files, [roots], keeps_host=not host, is_for_nvcc=is_for_nvcc)
-    if not cut.left_out:
-        return None
-    main = sources.roles["compiled"]
-    changed = {n: data for n, data in sources.own_files.items() if cut.files[n] != data}
-    history = {f"whole/{name}": data for name, data in changed.items()}
-    history[LEFT_OUT_FILE] = "".join(f"{line}\n" for line in cut.left_out).encode()
-    roles = {**sources.roles, "left_out": LEFT_OUT_FILE}
-    if main in changed:
-        roles = {role: f"whole/{main}" if name == main else name for role, name in roles.items()}
-        roles |= {"whole": f"whole/{main}", "compiled": main}
-    return dataclasses.replace(
-        sources,
-        compiled=sources.compiled | cut.files,
-        history=sources.history | history,
-        roles=roles,
-    )
 
 
 def _staged(plan: Plan, variant: PlannedVariant) -> tuple[dict[str, Path], list[str]]:
