@@ -103,10 +103,9 @@ def test_a_program_keeps_the_host_code_that_its_main_reaches():
     assert left_of(used + b"void h() { nope(); }\n" + main).compiled["a.hip"] == used + b"\n" + main
 
 
-@pytest.mark.needs("clang")
 def test_with_no_clang_the_real_error_stays_and_names_the_setup(project, rocm, monkeypatch):
-    kernel_benchmark(project, {"baseline": "nope();"})
+    kernel_benchmark(project, {"baseline": "y[i] = __shfl_sync(0xffffffff, x[i], 0);"})
     monkeypatch.setenv(discovery.VARIABLE, str(project / "empty"))
     said = collect("run", "k", status=3).output
-    assert "nope" in said
+    assert "The mask must be a 64-bit integer" in said
     assert "run `collect setup`" in said
