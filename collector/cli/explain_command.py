@@ -14,7 +14,6 @@ from collector.model.manifest import SIMULATED
 from collector.runs.backends.simulated.simulating import project_topology
 from collector.simulator.explaining.explainer import Explainer
 from collector.store.project import optional_project
-from collector.toolchain.rocm.toolkit import installed_hip_tools
 
 
 @click.command("explain")
@@ -23,16 +22,16 @@ from collector.toolchain.rocm.toolkit import installed_hip_tools
 @run_options.cache_option
 @parameters.json_option
 def command(name: str, params: tuple[str, ...], cache: str, as_json: bool) -> None:
-    """Say what slows each variant of NAME, worst first, and what to try. It needs no GPU.
+    """Name the change that would gain most in each variant of NAME. It needs no GPU.
 
-    A sample of the kernel's blocks runs on the CPU at full size, and the simulator times it with
-    and without each cause. A HIP compiler, if one is installed, adds registers and spills.
+    A sample of the kernel's blocks runs on the CPU at full size. The simulator then times its
+    gfx942 code as it is, and as it would be after each change that might help.
     """
     project = optional_project()
     (plans,) = parameters.planned(loading.select(project, [name]), params)
     entries = []
     with build_cache(project) as folder, terminal.showing_progress() as progress:
-        explainer = Explainer(folder, project_topology(project), *installed_hip_tools())
+        explainer = Explainer(folder, project_topology(project))
         for plan in plans:
             progress.step(f"tracing {name} on the CPU")
             explainer.trace_all(plan)
@@ -67,12 +66,11 @@ def _show(plan: Plan, explained: Sequence[Explanation]) -> None:
         terminal.echo(f"\n{each.name}: {time}{each.verdict}")
         for launch in each.launches:
             terminal.echo(f"  {launch.kernel}: {launch.facts}")
-        for cause in each.findings:
-            gain = (
-                f", up to {units.ratio(cause.max_gain)}" if cause.code != "bytes_mismatch" else ""
+        if each.next_step:
+            terminal.echo(f"  {each.next_step}", colour="yellow" if each.worst else None)
+        for cause in each.other_findings:
+            gain = f", for {cause.gain}" if cause.is_worthwhile else ""
+            terminal.echo(
+                f"  Also{gain}, at {cause.file}:{cause.line}: {cause.remedy} {cause.message}"
             )
-            terminal.echo(f"  {cause.file}:{cause.line}: {cause.code}{gain}", colour="yellow")
-            terminal.echo(f"    {cause.message}\n    {cause.remedy}")
-    for reason in dict.fromkeys(each.not_compiled for each in explained if each.not_compiled):
-        terminal.echo(f"\nThe gfx942 code was not read: {reason}.")
     terminal.echo()

@@ -18,7 +18,6 @@ from collector.runs.backends.simulated.simulating import project_topology
 from collector.simulator.explaining.explainer import Explainer
 from collector.simulator.topology import load_topology, overrides_of
 from collector.store.project import optional_project
-from collector.toolchain.rocm.toolkit import installed_hip_tools
 
 LEAST_SHOWN_SHARE = 0.01
 
@@ -57,7 +56,7 @@ def command(
     modelled = load_topology(topology) if topology else project_topology(project)
     entries, is_wrong = [], False
     with build_cache(project) as folder:
-        explainer = Explainer(folder, modelled, *installed_hip_tools())
+        explainer = Explainer(folder, modelled)
         estimator = VariantEstimator(settings, modelled, cache, explainer)
         for plan in itertools.chain(*parameters.planned(loading.select(project, names), params)):
             device, estimates = estimator.device(plan), estimator.estimates(plan)

@@ -17,12 +17,13 @@ from pathlib import Path
 from collector.benchmarks.includes import with_includes
 from collector.builds.caching import cached_folder, key_of
 from collector.builds.front_end.errors import errors_of
-from collector.builds.front_end.passes import FrontEnd, Pass, Unit
+from collector.builds.front_end.passes import ARCH, FrontEnd, Pass, Unit
 from collector.builds.front_end.recovery import Recovered, Refusal, without_refused_code
 from collector.executor.compile_errors import BuildError, diagnostic_of
 from collector.executor.diagnostics import Diagnostic, Place
 from collector.executor.ir import tables
 from collector.executor.ir.debug_info import DebugInfo
+from collector.executor.ir.numbering import numbered
 from collector.executor.ir.retargeting import retarget
 from collector.executor.ir.syntax import Module
 from collector.toolchain.process import Finished
@@ -35,10 +36,15 @@ _DEVICE_LIBRARIES = (
     *("ocml", "oclc_isa_version_942", "oclc_unsafe_math_off", "oclc_finite_only_off"),
     *("oclc_correctly_rounded_sqrt_on", "oclc_daz_opt_off"),
 )
-_INLINING = (
-    "strip-nonlinetable-debuginfo,globaldce,function(sroa),always-inline,globaldce,"
-    "function(sroa,instsimplify)"
+# A traced kernel is compiled as hipcc would, with nothing left for the executor to supply.
+_ALL_LIBRARIES = ("ockl", *_DEVICE_LIBRARIES, "oclc_wavefrontsize64_on", "oclc_abi_version_500")
+_TRACE_CALLS = Path(__file__).with_name("runtime") / "trace_calls.h"
+_TO_ISA = (
+    *("--target=amdgcn-amd-amdhsa", f"-mcpu={ARCH}", "-nogpulib", "-O3", "-S", "-w"),
+    *("-Xclang=-disable-llvm-passes", "-fno-discard-value-names"),
+    "-Rpass-analysis=kernel-resource-usage",
 )
+_INLINING = "globaldce,function(sroa),always-inline,globaldce,function(sroa,instsimplify)"
 _PROPERTY = re.compile(r"%(warpSize|major)\d* = getelementptr .*hipDeviceProp_t.*!dbg (!\d+)")
 _REFUSALS_IN_A_FILE = 100_000
 
@@ -57,6 +63,11 @@ class Objects:
     refusals: tuple[tuple[int, Diagnostic], ...] = ()
     ptx: frozenset[Place] = frozenset()
     properties: tuple[tuple[str, Place], ...] = ()
+
+    def gfx942_code(self) -> list[str]:
+        """Of a traced build: its numbered IR, its assembly, and the compiler's remarks."""
+        paths = (self.paths[1].with_name(f"{ARCH}.{kind}") for kind in ("ll", "s", "txt"))
+        return [path.read_text("latin-1") for path in paths]
 
 
 @dataclass(frozen=True)
@@ -132,9 +143,10 @@ class ObjectCompiler:
             return [device, self._run(unit, "host", words)]
 
     def _device_flags(self) -> list[str]:
-        level = ["-O3"] if self.is_traced else [*_AS_WRITTEN, "-Xclang=-disable-lifetime-markers"]
+        as_written = [*_AS_WRITTEN, "-Xclang=-disable-lifetime-markers"]
+        level = ["-O3", "-include", str(_TRACE_CALLS)] if self.is_traced else as_written
         words = [*level, "-g", "-fstandalone-debug"]
-        for name in _DEVICE_LIBRARIES:
+        for name in _ALL_LIBRARIES if self.is_traced else _DEVICE_LIBRARIES:
             if (library := self.front_end.clang.device_libraries / f"{name}.bc").exists():
                 words += ["-Xclang=-mlink-builtin-bitcode", f"-Xclang={library}"]
         return words
@@ -161,9 +173,13 @@ class ObjectCompiler:
 
     def _compile_device(self, text: str, wavefront: int, folder: Path) -> None:
         is_users = self.front_end.is_users
+        if self.is_traced:
+            text = numbered(text, is_users)
         retargeted = retarget(text, is_users, self.is_one_of_many)
         (folder / "retargeted.ll").write_text(retargeted.text, "latin-1")
-        opt = [str(self.front_end.clang.tool("opt")), "-S", f"-passes={_INLINING}", "retargeted.ll"]
+        # Stripping would take the numbers from a traced build's instructions.
+        passes = _INLINING if self.is_traced else f"strip-nonlinetable-debuginfo,{_INLINING}"
+        opt = [str(self.front_end.clang.tool("opt")), "-S", f"-passes={passes}", "retargeted.ll"]
         inlined = self._step(opt, folder).stdout.decode("latin-1")
         code = tables.finish(
             inlined, retargeted, self._module_id, is_users, wavefront, self.is_traced
@@ -171,12 +187,25 @@ class ObjectCompiler:
         self._generate(code.text, "device", _cpu_flags(), folder)
         (folder / "retargeted.ll").unlink()
         if self.is_traced:
-            (folder / "gfx942.ll").write_text(text, "latin-1")
+            self._compile_for_the_gpu(text, folder)
         facts = {
             "kernels": {name: sorted(lines) for name, lines in code.lines.items()},
             "ptx": [(each.file, each.line) for each in code.ptx_at],
         }
         (folder / "facts.json").write_text(json.dumps(facts), "utf-8")
+
+    def _compile_for_the_gpu(self, text: str, folder: Path) -> None:
+        (folder / f"{ARCH}.ll").write_text(text, "latin-1")
+        finished = self.front_end.run_tool(
+            [self.front_end.clang.path, *_TO_ISA, f"{ARCH}.ll"], folder
+        )
+        if finished.was_stopped:
+            raise finished.error(f"clang {finished.ending}.", "Try again.")
+        if not finished.ok:
+            said = re.search(r"error: (.*)", finished.text)
+            summary = f"it does not compile for {ARCH}: {said[1] if said else finished.ending}"
+            raise BuildError(Diagnostic("unsupported", summary))
+        (folder / f"{ARCH}.txt").write_bytes(finished.stderr)
 
     def _compile_host(self, text: str, folder: Path) -> None:
         self._generate(text, "host", [], folder)

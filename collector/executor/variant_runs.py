@@ -19,6 +19,11 @@ from collector.model.dtypes import numpy_dtype
 from collector.model.manifest import TensorCheck
 
 _COMPILE_FLAGS = ("-D", "-U", "-I", "-std=")
+# These change the gfx942 code, and so a trace.
+_TRACED_FLAGS = (
+    *("-ffast-math", "-ffp-contract", "-munsafe-fp-atomics", "-fgpu-flush-denormals-to-zero"),
+    *("-fno-hip-fp32-correctly-rounded", "-funroll-loops", "-fno-unroll-loops"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +100,8 @@ class Executor:
 
     def job(self, plan: Plan, variant: PlannedVariant, is_traced: bool = False) -> CpuJob:
         sources = gather(plan, variant, None, 60, None)
-        flags = tuple(flag for flag in sources.flags if flag.startswith(_COMPILE_FLAGS))
+        kept = _COMPILE_FLAGS + _TRACED_FLAGS * is_traced
+        flags = tuple(flag for flag in sources.flags if flag.startswith(kept))
         written = functools.partial(write_files, files=sources.compiled)
         folder = cached_folder(self.cache, f"sources-{sources.digest()}", written)
         return CpuJob(folder, (HOST_FILE,), flags, variant.is_cuda, is_traced=is_traced)

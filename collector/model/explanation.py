@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import computed_field
+
 from collector.model import units
 from collector.model.manifest import Resources
 from collector.model.record import Record
@@ -15,8 +17,23 @@ CauseCode = Literal[
     "low_occupancy",
     "register_spills",
     "grid_too_small",
+    "serial_loads",
+    "repeated_loads",
+    "small_tile",
+    "no_mfma",
+    "no_prefetch",
     "bytes_mismatch",
 ]
+# A smaller gain is within the simulator's error, and is never shown.
+LEAST_GAIN = 1.1
+# A kernel is at a roof if that part of the device is busy for this share of its time.
+_ROOF_SHARE, _LAUNCH_SHARE = 0.7, 0.3
+_ONLY_WAY_UP = {
+    "HBM": "moving fewer bytes",
+    "Infinity Cache": "moving fewer bytes",
+    "vector units": "fewer instructions",
+    "matrix cores": "fewer multiplications or a narrower type",
+}
 
 
 class MachineCode(Resources):
@@ -30,7 +47,7 @@ class MachineCode(Resources):
 
 
 class Cause(Record):
-    """One reason why a kernel is slow. `max_gain` is the simulated speedup without it."""
+    """One reason why a kernel is slow. `max_gain` is the simulated speedup after `remedy`."""
 
     code: CauseCode
     kernel: str
@@ -43,9 +60,17 @@ class Cause(Record):
     max_gain: float
     basis: Literal["traced", "compiled"] = "traced"
 
+    @property
+    def is_worthwhile(self) -> bool:
+        return self.max_gain >= LEAST_GAIN
+
+    @property
+    def gain(self) -> str:
+        return f"about {self.max_gain:,.{int(self.max_gain < 10)}f}×"
+
 
 class ExplainedLaunch(Record):
-    """`compiled` is None where no HIP compiler was asked; `occupancy` then ignores registers."""
+    """`compiled` is None only in an older run, whose `occupancy` then ignores registers."""
 
     kernel: str
     groups: int
@@ -81,18 +106,36 @@ class Explanation(Record):
     findings: tuple[Cause, ...] = ()
     launches: tuple[ExplainedLaunch, ...] = ()
     not_traced: str | None = None
-    not_compiled: str | None = None
 
     @property
     def verdict(self) -> str:
         if self.limit is None or self.limit_share is None:
             return f"It was not traced: {self.not_traced}"
-        where = f"{self.limit_share:.0%} of its simulated time goes to {self.limit}."
-        if self.findings:
-            return where
-        is_at_the_roof = self.limit in ("HBM", "Infinity Cache") and self.limit_share >= 0.8
-        more = " It is at the memory roof: only moving fewer bytes can make it much faster."
-        return f"No cause of slowness was found. {where}{more * is_at_the_roof}"
+        return f"{self.limit_share:.0%} of its simulated time goes to {self.limit}."
+
+    @property
+    def worst(self) -> Cause | None:
+        return next((cause for cause in self.findings if cause.is_worthwhile), None)
+
+    @property
+    def other_findings(self) -> list[Cause]:
+        return [cause for cause in self.findings if cause is not self.worst]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next_step(self) -> str | None:
+        """The one change that gains most, or why there is none."""
+        if self.limit is None or self.limit_share is None:
+            return None
+        if cause := self.worst:
+            where = f"{cause.file}:{cause.line}"
+            return f"Next step, for {cause.gain}, at {where}: {cause.remedy} {cause.message}"
+        if self.limit in _ONLY_WAY_UP and self.limit_share >= _ROOF_SHARE:
+            way = _ONLY_WAY_UP[self.limit]
+            return f"It is at its roof, the rate of the {self.limit}: only {way} would gain much."
+        if self.time_ns and self.limit == "launch" and self.limit_share >= _LAUNCH_SHARE:
+            return "It is too short to tune: give a launch more work, or fuse it with another."
+        return f"None of the changes that the simulator tries would gain {LEAST_GAIN - 1:.0%}."
 
 
 def explanation_path(variant: str) -> str:

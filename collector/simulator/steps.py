@@ -7,7 +7,7 @@ from collector.simulator.topology import SharedMemory, Topology
 
 # The components that steps queue for.
 L1, L2, INFINITY_CACHE, HBM = "L1", "L2", "Infinity Cache", "HBM"
-LDS, VECTOR, MATRIX = "LDS", "vector units", "matrix cores"
+LDS, VECTOR, SCALAR, MATRIX = "LDS", "vector units", "scalar unit", "matrix cores"
 # What else a group can spend its time on.
 MEMORY_LATENCY, LDS_LATENCY, DISPATCH = "memory latency", "LDS latency", "dispatch"
 

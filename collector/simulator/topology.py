@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import yaml
 from pydantic import Field, ValidationError
@@ -22,9 +22,6 @@ Count = Annotated[int, Field(ge=1, le=2**14)]
 Bytes = Annotated[int, Field(ge=1, le=2**50)]
 Rate = Annotated[float, Field(ge=1e-3, le=1e9)]
 Delay = Annotated[float, Field(ge=0, le=1e9)]
-CostlyOperation = Literal[
-    "native", "divide", "root", "integer_divide", "exponential", "special", "power"
-]
 
 
 class ComputeUnit(Record):
@@ -36,7 +33,7 @@ class ComputeUnit(Record):
     max_group_threads: Count
     group_start_cycles: Delay
     loop_cycles: Delay
-    instruction_slots: dict[CostlyOperation, Delay]
+    scalar_cache_cycles: Delay
     matrix_flops_per_cycle: dict[DType, Rate]
 
     @property

@@ -32,9 +32,7 @@ compute_unit:
   # (4 cycles each) and twice waits for its arguments from the scalar cache (mt4g: 48 cycles).
   group_start_cycles: 160
   loop_cycles: 32       # MGPUSim: one turn of an empty loop
-  # What clang 19 makes of each for gfx942, in vector instructions. A transcendental one counts 4.
-  instruction_slots:
-    {native: 5, divide: 13, root: 20, integer_divide: 29, exponential: 17, special: 35, power: 180}
+  scalar_cache_cycles: 48  # mt4g: the latency of a scalar load that hits
   matrix_flops_per_cycle: # AMD: the dense peaks over the CUs and the clock
     {float64: 256, float32: 256, float16: 2048, bfloat16: 2048, int8: 4096}
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from collector.model.errors import ToolError
-from collector.model.explanation import MachineCode
 from collector.model.hardware import Gpu
 from collector.model.manifest import Resources, Telemetry
 from collector.model.profile import Profile
@@ -75,16 +74,6 @@ class Compiler(Protocol):
     def resources(self, diagnostics: str) -> tuple[Resources, ...]: ...
 
 
-class ListingCompiler(Compiler, Protocol):
-    """A compiler whose assembly output the simulator can read."""
-
-    @property
-    def assembly_flags(self) -> tuple[str, ...]:
-        """With these, its output is the device's assembly text."""
-
-    def machine_code(self, assembly: str, resources: Sequence[Resources]) -> list[MachineCode]: ...
-
-
 class Profiler(Protocol):
     @property
     def version(self) -> str: ...
@@ -151,8 +140,8 @@ class Toolkit(Protocol):
     def compiler(self) -> Compiler: ...
 
     @property
-    def listing_compiler(self) -> ListingCompiler | None:
-        """None where the simulator does not model this GPU."""
+    def is_simulated(self) -> bool:
+        """Whether the simulator models this vendor's GPU."""
 
     @property
     def profiler(self) -> Profiler: ...

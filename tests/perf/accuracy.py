@@ -49,10 +49,9 @@ def simulator_commit():
 
 
 def simulated_row(folder, name, published, is_unseen, cache):
-    """With no HIP compiler, since most readers have none."""
     topology = bundled_topology()
     (plan,) = plans(loading.load(folder / "kernels" / name), {})
-    launches = Explainer(cache, topology, None, None).traced(plan, plan.variants[0]).launches
+    launches = Explainer(cache, topology).traced(plan, plan.variants[0])
     simulation = simulate(launches, topology, warm=published.cache == "warm")
     return PublishedTime(
         name=name,

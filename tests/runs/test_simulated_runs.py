@@ -23,7 +23,9 @@ class Folder:
         self.root = root
 
     def collect(self, *words, status=0, compiler=False):
-        env = {**os.environ, "ROCM_AVAILABLE": "false"} | ({} if compiler else {"CXX": "absent"})
+        env = {**os.environ, "ROCM_AVAILABLE": "false"} | (
+            {} if compiler else {"KERNEL_EVIDENCE_TOOLCHAIN": "absent"}
+        )
         argv = [sys.executable, "-m", "collector", *words]
         done = subprocess.run(argv, cwd=self.root, env=env, text=True, capture_output=True)
         assert done.returncode == status, done.stdout + done.stderr
@@ -172,27 +174,13 @@ def test_a_new_benchmark_simulates_with_no_model(folder):
 
 
 @pytest.mark.needs("clang")
-@pytest.mark.parametrize("is_bundled", [False, True])
-def test_a_run_names_its_hip_compiler_and_is_made_again_only_when_one_is_gained(
-    project, tmp_path, monkeypatch, is_bundled
-):
+def test_a_run_names_its_compiler_and_is_kept_when_that_changes(project, monkeypatch):
     kernel_benchmark(project, "if (i < n) y[i] = 2 * x[i];")
-    if is_bundled:
-        monkeypatch.setattr(loading, "BUNDLED", project / "kernels")
-    hipcc = tmp_path / "hipcc"
-    # It gives its version, and compiles nothing.
-    hipcc.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "HIP version: $VERSION"\n')
-    hipcc.chmod(0o755)
-    for version in (None, "6.2", "7.0", None):
-        with monkeypatch.context() as patch:
-            if version:
-                patch.setenv("HIPCC_PATH", str(hipcc))
-                patch.setenv("VERSION", version)
-            else:
-                patch.setattr(simulated, "installed_hip_tools", lambda: (None, None))
-            collect("run", "k", "--backend", "simulated", "--no-explain")
-    compilers = [manifest["tools"]["compiler"] for manifest in manifests(project)]
-    assert compilers == (["none"] if is_bundled else ["none", "hipcc, HIP 6.2"])
+    collect("run", "k", "--backend", "simulated", "--no-explain")
+    monkeypatch.setattr(simulated.Explainer, "compiler_version", "clang 99")
+    collect("run", "k", "--backend", "simulated", "--no-explain")
+    (manifest,) = manifests(project)
+    assert re.fullmatch(r"clang [\d.]+, HIP [\d.]+", manifest["tools"]["compiler"])
 
 
 def test_what_counts_as_a_change(folder, monkeypatch):

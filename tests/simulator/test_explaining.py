@@ -1,13 +1,15 @@
 """Real kernels, each with one planted cause, traced on the CPU."""
 
+import html
+import re
+
 import pytest
 
 from collector.analysis.simulated_accuracy import error_summaries, likely_range, published_times
-from tests.support import tools
 from tests.support.benchmarks import kernel_benchmark
 from tests.support.driving import built_text, codes, collect, collect_json, entry, mkdocs_build
 
-pytestmark = pytest.mark.needs("c++")
+pytestmark = pytest.mark.needs("clang")
 
 N = 2**22
 CLEAN = "y[i] = 2 * x[i];"
@@ -44,12 +46,13 @@ def test_each_planted_cause_is_named_with_its_line_and_a_clean_kernel_gets_none(
     assert found.pop("clean") == {}
     for code, own in found.items():
         assert own[code]["file"] == f"{code}.hip"
-        assert own[code]["max_gain"] >= 1
+        assert own[code]["max_gain"] >= 1.1
     assert found["uncoalesced"]["uncoalesced"]["line"] == FIRST_LINE
     assert found["uncoalesced"]["uncoalesced"]["figure"] == pytest.approx(16)
     assert found["bank_conflicts"]["bank_conflicts"]["figure"] == pytest.approx(32)
     assert found["divergence"]["divergence"]["line"] == FIRST_LINE + 1
-    assert found["atomic_contention"]["atomic_contention"]["max_gain"] > 10
+    # One atomic for each block, in place of one for each of its four waves.
+    assert found["atomic_contention"]["atomic_contention"]["max_gain"] == pytest.approx(4, rel=0.1)
 
 
 def test_one_block_is_too_small_a_grid(project):
@@ -67,20 +70,30 @@ def test_two_bytes_a_lane_are_narrow_and_half_the_declared_bytes(project):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("hipcc")
-def test_spills_are_read_from_the_real_code(project, monkeypatch):
-    monkeypatch.setenv("HIPCC_PATH", str(tools.find("hipcc")))
+def test_spills_are_read_from_the_real_code(project):
     body = """float a[400];
         for (int k = 0; k < 400; k++) a[k] = x[(i + k * 256) % n];
         y[i] = a[(int)x[i] & 255];"""
-    benchmark(project, body, n=2**16, preamble="#include <hip/hip_runtime.h>")
+    benchmark(project, body, n=2**20, preamble="#include <hip/hip_runtime.h>")
     (found,) = findings().values()
     assert found["register_spills"]["basis"] == "compiled"
 
 
+@pytest.mark.slow
+def test_code_that_leans_on_amds_libraries_is_traced_and_a_narrow_mask_is_placed(project):
+    bodies = {
+        "prints": 'printf("%d", i); assert(n); y[i] = sinf(x[i]);',
+        "narrow": "y[i] = __shfl_xor_sync(0xffffffffu, x[i], 1);",
+    }
+    benchmark(project, bodies, preamble="#include <cassert>")
+    prints, narrow = collect_json("explain", "k")["variants"]
+    assert prints["time_ns"]
+    assert narrow["not_traced"].startswith(f"narrow.hip:{FIRST_LINE}: a 32-bit lane mask")
+
+
 def test_with_no_compiler_explain_says_what_to_install(project, monkeypatch):
-    monkeypatch.setenv("CXX", "absent")
-    assert "Install g++" in collect("explain", "vector_add", status=2).output
+    monkeypatch.setenv("KERNEL_EVIDENCE_TOOLCHAIN", "absent")
+    assert "collect setup" in collect("explain", "vector_add", status=2).output
 
 
 @pytest.mark.slow
@@ -102,6 +115,8 @@ def test_a_simulated_run_stores_its_causes_and_the_page_shows_them(project):
     mkdocs_build(project)
     page = built_text(project, "kernels/k/index.html")
     assert all(words in page for words in ("What limits it", "baseline.hip", "likely"))
+    for variant in collect_json("explain", "k")["variants"]:
+        assert variant["next_step"].replace("`", "") in html.unescape(re.sub("</?code>", "", page))
 
 
 @pytest.mark.explains
@@ -110,7 +125,7 @@ def test_a_measured_run_is_explained_too(project, rocm):
     kernel_benchmark(project, "if (i < n) y[i] = 2 * x[i];")
     collect("run", "--repeats", 2)
     (stored,) = project.glob("docs/benchmark_runs/k/*/raw/baseline/explanation.simulated.json")
-    assert "grid_too_small" in stored.read_text()
+    assert "too short to tune" in stored.read_text()
 
 
 def test_the_range_holds_eight_in_ten_of_the_unseen_kernels():

@@ -26,7 +26,7 @@ def rows(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.needs("c++")
+@pytest.mark.needs("clang")
 def test_a_new_row_names_its_origin_and_the_recorded_ones_stay(tmp_path, rows):
     shutil.copytree(loading.BUNDLED / "vector_add", tmp_path / "kernels/vector_add")
     (tmp_path / "published.json").write_text(json.dumps({"vector_add": MADE_UP}))

@@ -66,6 +66,10 @@ class DebugInfo:
         """Whether an instruction is the user's own, and not inlined from a system header."""
         return self._is_users(self._file(self._node(self._node(location)["scope"])))
 
+    def number(self, location: str) -> int:
+        """The number that numbering.py gave an instruction, or 0."""
+        return int(self._node(self._node(location)["scope"]).get("discriminator", 0))
+
     def declared(self, reference: str) -> tuple[str, Location]:
         """A function's or a variable's name, without a template's arguments, and its place."""
         node = self._declaration(reference)

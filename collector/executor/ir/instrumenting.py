@@ -73,7 +73,7 @@ class _Body:
     def __init__(
         self, module: Instrumenter, body: list[str], start: Location, has_shared: bool
     ) -> None:
-        self._module, self._location = module, start
+        self._module, self._location, self._number = module, start, 0
         self._body = _without_fences_of_barriers(
             [line for line in body if not _ONLY_FOR_THE_COMPILER.match(line)]
         )
@@ -92,6 +92,7 @@ class _Body:
         for index, line in enumerate(self._body):
             if found := _LOCATION.search(line):
                 self._location = self._module.debug.users_location(found[1]) or self._location
+                self._number = self._module.debug.number(found[1])
             line = _ATTACHMENTS.sub("", line)
             if control_flow.LABEL.match(line):
                 begins_a_block = True
@@ -127,7 +128,8 @@ class _Body:
         return found is None or self._module.debug.is_users(found[1])
 
     def _site(self) -> str:
-        return self._module.constants.site(self._location)
+        order = self._number if self._module.is_traced else None
+        return self._module.constants.site(self._location, order)
 
     def _at_block(self) -> Iterator[str]:
         if self._module.is_traced or self._is_lock_step:

@@ -138,11 +138,11 @@ void on_access(const Site* site, const char* address, size_t bytes, unsigned ali
                unsigned flags, bool is_write) {
   const bool is_stepped = flags & is_volatile && flags & in_lock_step;
   if (is_stepped) step_in_line(site);
-  if (is_local(address) || !bytes) return;
+  if (is_local(address) || !bytes || (is_tracing && is_implicit_argument(address))) return;
   if (contested.region) settle_last_write();
   if (has_garbage) clear_garbage();
   Region& region = checked_region(address, bytes, alignment, is_write, site);
-  if (is_tracing) return trace(is_write ? Event::store : Event::load, site, &region, address, bytes);
+  if (is_tracing) return trace(is_write ? Event::store : Event::load, site, &region, address);
   if (flags & is_atomic) now.used_atomics = true;
   if (is_write) {
     now.has_written = true;
@@ -197,7 +197,7 @@ void ke_begin_atomic(const Site* site, const char* address, size_t bytes, unsign
   clear_garbage();
   checked_region(address, bytes, alignment, true, site);
   Region& region = checked_region(address, bytes, alignment, false, site);
-  if (is_tracing) return trace(Event::atomic, site, &region, address, bytes);
+  if (is_tracing) return trace(Event::atomic, site, &region, address);
   if (watches_order && !region.is_shared()) note_use(region, address, bytes, Use::atomic, site);
   if (region.unwritten_count) note_read(region, address, bytes, site), note_written(region, address, bytes);
   atomic = {address, bytes, {}};

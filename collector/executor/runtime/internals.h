@@ -9,6 +9,7 @@
 // KE_DOUBLED_GRID  give the kernels of this name twice as many blocks, to see whether that mends them
 // KE_BUFFERS    name:element_bytes,... in the order that they are allocated
 // KE_TRACE      trace a sample of each launch, into this file; see trace.h
+// KE_WIDTHS     when tracing, the file that says how wide gfx942's accesses are
 // KE_INPUTS     the folder whose NAME.bin fills a buffer, over and over if it is shorter
 // KE_REPORT     the file for events, a line each, with tabs between the fields
 #pragma once
@@ -180,7 +181,6 @@ void describe(const void* data, const char* name, const Layout* layout);
 [[noreturn]] void outside_all_regions(const char* address, const char* verb, const Site* site);
 void begin_launch(const Launch& launch);
 void begin_block();
-size_t lds_bytes_in_use();
 
 // unwritten.cpp
 void note_allocated(Region& region);
@@ -200,12 +200,13 @@ void note_use(Region& region, const char* address, size_t bytes, Use use, const 
 void note_launch_not_run(bool is_idle);
 
 // trace_lanes.cpp
-enum class Event { other, block, load, store, atomic, barrier, shuffle, matrix };
+enum class Event { other, block, load, store, atomic, barrier, shuffle };
 extern const bool is_tracing;
 void trace_launch(const Launch& launch);
 Bits sampled_block(Bits step);
 void trace(Event event, const Site* site, const Region* region = nullptr,
-           const void* address = nullptr, size_t bytes = 0);
+           const void* address = nullptr);
+bool is_implicit_argument(const void* address);
 // `running` are the lanes that have more to record. Returns whether the wave's turn is over.
 bool join_lanes(int wave, Bits running);
 void end_of_round();

@@ -231,6 +231,5 @@ void begin_block() {
   std::memset(dynamic_region->data, poison, dynamic_region->bytes);
 }
 
-size_t lds_bytes_in_use() { return lds_in_use; }
 
 }  // namespace ke_cpu

@@ -12,13 +12,18 @@ constexpr int lanes_in_a_wave = 64;
 // Misses are counted for caches of 8, 16, ... 32,768 lines.
 constexpr int cache_sizes = 13, least_cache_lines = 8;
 
+// What the gfx942 code moves for one access of the IR: a lane's bytes in all, and in one piece.
+// It has none if the access was joined to a neighbour. KE_WIDTHS names the file that lists them.
+struct Width {
+  unsigned bytes, piece;
+};
+
 // A spot is one site at which the tracer is called.
 struct Spot {
   const Site* site;
   Event event;
   const Region* region;
-  double matrix_flops;
-  int matrix_item_bytes;
+  Width width;
   std::vector<int> successors;
   int order, loop_end, loop_depth;
 };
@@ -28,7 +33,7 @@ struct Tally {
   double executions, lanes, issued, bytes, conflict_cycles, least_cycles, sectors, lines, quad_lines;
   double scattered, irregular, uniform, on_one_address, atomic_requests, misses[cache_sizes];
   // These are not sums.
-  double is_dependent, first_address, low_address, high_address;
+  double low_address, high_address;
 };
 constexpr int summed_columns = 14 + cache_sizes;
 
@@ -37,7 +42,6 @@ struct Access {
   Bits mask;
   unsigned bytes;
   uintptr_t addresses[lanes_in_a_wave];
-  long long values[lanes_in_a_wave];
 };
 
 // trace_lanes.cpp
@@ -49,8 +53,7 @@ void order_spots();
 
 // trace_memory.cpp
 void begin_group_memory();
-void add_access(int wave, const Access& access);
-void issue_accesses(int wave);  // those that are still waiting for a neighbour
+void add_access(int wave, Access& access);
 void pass_through_caches();
 void report_hottest_sector(int groups);
 

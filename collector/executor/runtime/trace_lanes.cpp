@@ -1,5 +1,6 @@
 // Runs a sample of a launch's groups, and tallies what each wave does at each spot in the code.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
 
@@ -19,9 +20,7 @@ constexpr Bits enough_events = 8'000'000, most_events = 30'000'000, most_lone_ev
 
 struct Recorded {
   int spot;
-  unsigned bytes;
   uintptr_t address;
-  long long value;
 };
 
 struct Lane {
@@ -40,6 +39,27 @@ size_t instructions_this_turn;
 int lone_thread;
 std::vector<double> lone_counts;
 
+Width width_of(Event event, const Site* site) {
+  static const auto widths = [] {
+    std::vector<std::array<Width, size_t(Event::atomic) + 1>> read;
+    std::FILE* file = std::fopen(std::getenv("KE_WIDTHS"), "r");
+    if (!file) fault("executor", "the widths of the accesses cannot be read");
+    Width width;
+    for (size_t number, kind; std::fscanf(file, "%zu %zu %u %u", &number, &kind, &width.bytes, &width.piece) == 4;)
+      read.resize(std::max(read.size(), number + 1)), read[number][kind] = width;
+    std::fclose(file);
+    return read;
+  }();
+  return size_t(site->order) < widths.size() ? widths[site->order][size_t(event)] : Width{};
+}
+
+// AMD's library reads the launch's shape from here. It is the layout of code object version 5.
+struct {
+  Extent blocks;
+  uint16_t block[3], remainder[3];
+  char others[232];
+} implicit_arguments;
+
 int spot_of(Event event, const Site* site, const Region* region) {
   const bool is_shared = region && region->is_shared();
   for (size_t slot = uintptr_t(site) * 2654435761u >> 8;; ++slot) {
@@ -47,7 +67,7 @@ int spot_of(Event event, const Site* site, const Region* region) {
     if (!found) {
       if (2 * spots.size() > table_size) fault("unsupported", "its code is too large to trace");
       found = int(spots.size());
-      spots.push_back({site, event, region, 0, 0, {}, 0, -1, 0});
+      spots.push_back({site, event, region, region ? width_of(event, site) : Width{}, {}, 0, -1, 0});
     }
     const Spot& spot = spots[found];
     if (spot.site == site && spot.event == event &&
@@ -70,16 +90,12 @@ void join_at_spot(int wave, Bits mask) {
     Lane& lane = lanes[wave * lanes_in_a_wave + index];
     const Recorded& recorded = lane.queue[lane.begun++ % events_ahead];
     access.spot = lane.last_joined = recorded.spot;
-    access.bytes = recorded.bytes;
-    access.addresses[index] = recorded.address, access.values[index] = recorded.value;
+    access.addresses[index] = recorded.address;
   }
   access.mask = mask;
   Tally& tally = tally_of(wave, access.spot);
   tally.executions += 1, tally.lanes += __builtin_popcountll(mask);
-  const Spot& spot = spots[access.spot];
-  if (spot.region) add_access(wave, access);
-  if (spot.event == Event::block || spot.event == Event::barrier || spot.event == Event::atomic)
-    issue_accesses(wave);
+  if (spots[access.spot].region) add_access(wave, access);
 }
 
 void write_tallies() {
@@ -105,7 +121,6 @@ void write_tallies() {
 }
 
 void finish_group() {
-  for (size_t wave = 0; wave < tallies.size(); ++wave) issue_accesses(int(wave));
   pass_through_caches();
   write_tallies();
   ++groups_done;
@@ -128,10 +143,10 @@ Tally& tally_of(int wave, int spot) {
   return tallies[wave][spot];
 }
 
-void trace(Event event, const Site* site, const Region* region, const void* address,
-           size_t bytes) {
-  const int spot = spot_of(event, site, region);
+void trace(Event event, const Site* site, const Region* region, const void* address) {
   ++events;
+  if (region && !width_of(event, site).bytes) return;
+  const int spot = spot_of(event, site, region);
   Lane& lane = lanes[now.thread];
   // Code that only the lone thread reaches needs its place in the order too.
   if (lone_thread < 0 || size_t(spot) >= lone_counts.size()) {
@@ -140,9 +155,7 @@ void trace(Event event, const Site* site, const Region* region, const void* addr
   }
   lane.last_recorded = spot;
   if (lone_thread < 0) {
-    Recorded& recorded = lane.queue[lane.ended++ % events_ahead];
-    recorded = {spot, unsigned(bytes), uintptr_t(address), 0};
-    if (event == Event::load && bytes <= sizeof recorded.value) std::memcpy(&recorded.value, address, bytes);
+    lane.queue[lane.ended++ % events_ahead] = {spot, uintptr_t(address)};
     while (lane.ended - lane.begun == events_ahead && lone_thread < 0) wait_for_the_tracer();
   } else if (size_t(spot) < lone_counts.size()) {
     lone_counts[spot] += 1;
@@ -176,6 +189,12 @@ bool join_lanes(int wave, Bits running) {
   return true;
 }
 
+bool is_implicit_argument(const void* address) {
+  return uintptr_t(address) - uintptr_t(&implicit_arguments) < sizeof implicit_arguments;
+}
+
+extern "C" const void* ke_amdgcn_implicitarg_ptr(const Site*) { return &implicit_arguments; }
+
 void end_of_round() { pass_through_caches(); }
 
 // Picks a block from each sixteenth of the grid, in an order that spreads out even the first few.
@@ -191,18 +210,21 @@ void trace_launch(const Launch& launch) {
   if (!lanes) lanes = new Lane[most_threads]();
   const size_t threads = std::min(size_t(launch.block.x) * launch.block.y * launch.block.z, most_threads);
   tallies.assign((threads + lanes_in_a_wave - 1) / lanes_in_a_wave, {});
-  spots.assign(1, {nullptr, Event::other, nullptr, 0, 0, {}, 0, -1, 0});
+  spots.assign(1, {nullptr, Event::other, nullptr, {}, {}, 0, -1, 0});
+  const Extent block = launch.block;
+  implicit_arguments = {launch.grid, {uint16_t(block.x), uint16_t(block.y), uint16_t(block.z)}, {}, {}};
   spot_table.assign(table_size, 0);
   events = groups_done = 0, launch_groups = launch.blocks(), lone_thread = -1, lone_counts.clear();
   if (Bits(run_blocks(launch, begins_another_group)) > groups_done) finish_group();
   order_spots();
-  report("traced\t%ld\t%s\t%d\t%zu\t%d", now.launch, launch.kernel->site->file, launch.kernel->site->line,
-         lds_bytes_in_use(), lone_thread >= 0);
+  const Kernel& kernel = *launch.kernel;
+  report("traced\t%ld\t%s\t%s\t%d\t%d", now.launch, kernel.symbol, kernel.site->file,
+         kernel.site->line, lone_thread >= 0);
   for (const Spot& spot : spots)
-    report("spot\t%ld\t%zu\t%d\t%d\t%s\t%zu\t%d\t%d\t%d\t%.0f\t%d", now.launch,
-           size_t(spot.site ? spot.site->order + 1 : 0), int(spot.event), spot.region && spot.region->is_shared(),
-           spot.region ? spot.region->name : "", spot.region ? spot.region->bytes : 0, spot.order,
-           spot.loop_end, spot.loop_depth, spot.matrix_flops, spot.matrix_item_bytes);
+    report("spot\t%ld\t%d\t%d\t%d\t%d\t%s\t%zu\t%d\t%d", now.launch, spot.order,
+           spot.site ? spot.site->order : 0, int(spot.event), spot.region && spot.region->is_shared(),
+           spot.region ? spot.region->name : "", spot.region ? spot.region->bytes : 0, spot.loop_end,
+           spot.loop_depth);
   report_hottest_sector(int(groups_done));
 }
 

@@ -9,10 +9,8 @@
 namespace ke_cpu {
 namespace {
 
-constexpr unsigned line_bytes = 128, sector_bytes = 64, banks = 32, widest_access = 16;
-constexpr size_t most_waiting = 48, remembered_lines = 1 << 17, most_waves = 16;
-// The widest load in the code that hipcc built, if it did.
-const unsigned widest_load = is_set("KE_WIDEST_LOAD") ? std::atoi(std::getenv("KE_WIDEST_LOAD")) : 16;
+constexpr unsigned line_bytes = 128, sector_bytes = 64, banks = 32;
+constexpr size_t remembered_lines = 1 << 17, most_waves = 16;
 
 using Places = std::vector<uintptr_t>;
 struct Request {
@@ -26,11 +24,10 @@ struct Remembered {
 };
 struct Heat {
   double requests;
-  int spot, groups;
+  int groups;
   uint32_t last_group;
 };
 
-std::vector<Access> waiting[most_waves];
 std::deque<Request> on_their_way[most_waves];
 std::vector<Remembered> remembered;
 uint32_t group, misses_now[cache_sizes];
@@ -78,25 +75,20 @@ Bits lanes_of_cycle(unsigned width, bool is_read, int cycle) {
   return ((1ULL << count) - 1) << count * cycle;
 }
 
-void tally_lds(Tally& tally, const Access& access, Event event) {
-  uintptr_t any_bits = access.bytes;
-  each_lane(access.mask, [&](int lane) { any_bits |= access.addresses[lane]; });
-  // A wide access that is not aligned is split.
-  const unsigned width = std::min<uintptr_t>(any_bits & -any_bits, widest_access);
-  const unsigned step = std::max(width, std::min(access.bytes, 4u));
-  for (unsigned offset = 0; offset < access.bytes; offset += step)
-    for (int cycle = 0; cycle < int(std::max(step, 4u)) / 2; ++cycle) {
-      uintptr_t words[banks];
-      int count = 0, depth[banks] = {}, deepest = 0;
-      each_lane(access.mask & lanes_of_cycle(step, event == Event::load, cycle), [&](int lane) {
-        for (unsigned byte = 0; byte < step; byte += 4) {
-          const uintptr_t word = (access.addresses[lane] + offset + byte) / 4;
-          if (event != Event::atomic && depth[word % banks] && std::count(words, words + count, word)) continue;
-          words[count++] = word, deepest = std::max(deepest, ++depth[word % banks]);
-        }
-      });
-      tally.conflict_cycles += deepest, tally.least_cycles += deepest > 0;
-    }
+// The pieces of one access lie a constant apart, so each meets the banks as the first does.
+void tally_lds(Tally& tally, const Access& access, Event event, unsigned pieces) {
+  for (int cycle = 0; cycle < int(std::max(access.bytes, 4u)) / 2; ++cycle) {
+    uintptr_t words[banks];
+    int count = 0, depth[banks] = {}, deepest = 0;
+    each_lane(access.mask & lanes_of_cycle(access.bytes, event == Event::load, cycle), [&](int lane) {
+      for (unsigned byte = 0; byte < access.bytes; byte += 4) {
+        const uintptr_t word = (access.addresses[lane] + byte) / 4;
+        if (event != Event::atomic && depth[word % banks] && std::count(words, words + count, word)) continue;
+        words[count++] = word, deepest = std::max(deepest, ++depth[word % banks]);
+      }
+    });
+    tally.conflict_cycles += deepest * pieces, tally.least_cycles += (deepest > 0) * pieces;
+  }
 }
 
 // Memory takes one request for each sector, and one more for each lane that repeats an address.
@@ -108,7 +100,7 @@ void tally_atomic(Tally& tally, const Access& access, const Places& sectors, boo
     const int count = is_uniform ? 1 : most_on_one_address(access, mask);
     Heat& heat = heat_of_sectors[sector];
     heat.requests += count, all_requests += count, tally.atomic_requests += count;
-    heat.spot = access.spot, heat.groups += heat.last_group != group, heat.last_group = group;
+    heat.groups += heat.last_group != group, heat.last_group = group;
   }
 }
 
@@ -123,7 +115,7 @@ void tally_global(int wave, Tally& tally, const Access& access, Event event) {
       is_uniform &= step == 0, stride = step;
     }
     previous = address;
-    if (!tally.first_address) tally.first_address = tally.low_address = double(address);
+    if (!tally.low_address) tally.low_address = double(address);
     tally.low_address = std::min(tally.low_address, double(address));
     tally.high_address = std::max(tally.high_address, double(address));
   });
@@ -144,37 +136,12 @@ void tally_global(int wave, Tally& tally, const Access& access, Event event) {
   on_their_way[wave].push_back({&tally, event == Event::load ? std::move(lines) : std::move(sectors)});
 }
 
-void issue(int wave, const Access& access) {
-  const Spot& spot = spots[access.spot];
-  Tally& tally = tally_of(wave, access.spot);
-  tally.issued += (access.bytes + widest_access - 1) / widest_access;
-  tally.bytes += double(access.bytes) * __builtin_popcountll(access.mask);
-  if (spot.event == Event::atomic) tally.on_one_address += most_on_one_address(access, access.mask);
-  if (spot.region->is_shared())
-    tally_lds(tally, access, spot.event);
-  else
-    tally_global(wave, tally, access, spot.event);
-}
-
-// Whether the two accesses are the same distance apart in every lane.
-bool runs_beside(const Access& ours, const Access& theirs, intptr_t distance) {
-  bool holds = true;
-  each_lane(ours.mask, [&](int lane) { holds &= ours.addresses[lane] == theirs.addresses[lane] + distance; });
-  return holds;
-}
-
-// Whether the addresses are the values that an earlier load gave, scaled: a gather.
-bool is_indexed_by(const Access& access, const Access& earlier) {
-  const int first = __builtin_ctzll(access.mask);
-  double scale = 0;
-  bool holds = (access.mask & ~earlier.mask) == 0;
-  each_lane(access.mask, [&](int lane) {
-    const double apart = double(access.addresses[lane]) - double(access.addresses[first]);
-    const double index = double(earlier.values[lane]) - double(earlier.values[first]);
-    if (!scale && index) scale = apart / index;
-    holds &= apart == scale * index;
-  });
-  return holds && scale >= access.bytes;
+// The address may be that of any of the accesses that were joined. The whole starts on its boundary.
+void align(Access& access, unsigned boundary) {
+  const uintptr_t offset = access.addresses[__builtin_ctzll(access.mask)] % boundary;
+  bool is_common = true;
+  each_lane(access.mask, [&](int lane) { is_common &= access.addresses[lane] % boundary == offset; });
+  if (is_common) each_lane(access.mask, [&](int lane) { access.addresses[lane] -= offset; });
 }
 
 }  // namespace
@@ -184,33 +151,19 @@ void begin_group_memory() {
   ++group;
 }
 
-// A compiler keeps what it has loaded, and joins a lane's neighbouring accesses into a wide one.
-void add_access(int wave, const Access& access) {
+void add_access(int wave, Access& access) {
   const Spot& spot = spots[access.spot];
-  const int lane = __builtin_ctzll(access.mask);
-  const bool is_fetch = spot.event == Event::load && !spot.region->is_shared();
+  const auto [bytes, piece] = spot.width;
   Tally& tally = tally_of(wave, access.spot);
-  for (Access& earlier : waiting[wave]) {
-    const Spot& other = spots[earlier.spot];
-    if (is_fetch && tally.executions < 4 && other.event == Event::load && !other.region->is_shared())
-      tally.is_dependent = tally.is_dependent || is_indexed_by(access, earlier);
-    if (earlier.mask != access.mask || other.event != spot.event || spot.event == Event::atomic) continue;
-    const intptr_t distance = intptr_t(access.addresses[lane] - earlier.addresses[lane]);
-    const bool is_held = distance >= 0 && distance + access.bytes <= earlier.bytes;
-    const bool fits = earlier.bytes + access.bytes <= (is_fetch ? widest_load : widest_access);
-    const bool is_next = fits && (distance == earlier.bytes || distance == -intptr_t(access.bytes));
-    if (!(is_held || is_next) || !runs_beside(access, earlier, distance)) continue;
-    if (distance < 0) std::copy(access.addresses, access.addresses + lanes_in_a_wave, earlier.addresses);
-    if (!is_held) earlier.bytes += access.bytes;
-    return;
-  }
-  if (waiting[wave].size() == most_waiting) issue_accesses(wave);
-  waiting[wave].push_back(access);
-}
-
-void issue_accesses(int wave) {
-  for (const Access& access : waiting[wave]) issue(wave, access);
-  waiting[wave].clear();
+  tally.issued += 1, tally.bytes += double(bytes) * __builtin_popcountll(access.mask);
+  if (spot.event == Event::atomic) tally.on_one_address += most_on_one_address(access, access.mask);
+  if (piece != 12) align(access, piece);
+  // LDS takes as long over 12 bytes as over 16.
+  access.bytes = !spot.region->is_shared() ? bytes : piece == 12 ? 16 : piece;
+  if (spot.region->is_shared())
+    tally_lds(tally, access, spot.event, bytes / piece);
+  else
+    tally_global(wave, tally, access, spot.event);
 }
 
 // The waves of a group take turns, an instruction each, as they roughly do on a CU.
@@ -239,7 +192,7 @@ void report_hottest_sector(int groups) {
   for (const auto& [sector, heat] : heat_of_sectors)
     if (2 * heat.groups > groups && heat.requests > hottest.requests) hottest = heat;
   if (hottest.requests)
-    report("hottest\t%ld\t%d\t%.9g", now.launch, hottest.spot, hottest.requests / all_requests);
+    report("hottest\t%ld\t%.9g", now.launch, hottest.requests / all_requests);
   heat_of_sectors.clear(), all_requests = 0;
 }
 

@@ -158,15 +158,11 @@ class ProfiledBackend:
         timed = tuple(
             m.program.variant for m in measurements if m.processes and m.program.variant.launches
         )
-        compiler = self._toolkit.listing_compiler if timed and self._options.explains else None
-        if compiler is None:
+        if not (timed and self._options.explains and self._toolkit.is_simulated):
             return []
         self._progress.step(f"{plan.definition.name}: tracing on the CPU, to say what limits it")
-        translator = self._toolkit.translator if any(v.is_cuda for v in timed) else None
         try:
-            explainer = Explainer(
-                self._project.scratch("builds"), bundled_topology(), compiler, translator
-            )
+            explainer = Explainer(self._project.scratch("builds"), bundled_topology())
             explainer.trace_all(replace(plan, variants=timed))
             return [explainer.explain(plan, each, self._options.cache == "warm") for each in timed]
         except Exception as error:

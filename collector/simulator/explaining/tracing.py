@@ -1,11 +1,10 @@
 """Runs a sample of a variant's groups at full size on the executor, and reads the record."""
 
-import functools
 import math
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,28 +13,21 @@ from numpy.typing import NDArray
 from collector.benchmarks.host_program import tracing_arguments
 from collector.benchmarks.plan import Plan, PlannedLaunch, PlannedVariant
 from collector.benchmarks.tensors import case_to_trace
-from collector.builds.cpp.loops import loops_in
-from collector.builds.cpp.tokens import line_of
-from collector.builds.sources import gather
 from collector.executor.building import WAVEFRONT
 from collector.executor.compile_errors import BuildError
-from collector.executor.diagnostics import Diagnostic, Place
+from collector.executor.diagnostics import Diagnostic
 from collector.executor.execution import Execution, execute
 from collector.executor.variant_runs import Executor, buffer_names
 from collector.model import protocol
+from collector.model.dtypes import numpy_dtype
 from collector.model.errors import InputError
 from collector.model.explanation import MachineCode
-from collector.model.kernel_names import function_name
-from collector.model.manifest import Breakdown
-from collector.simulator.explaining.host_code import arithmetic_after
-from collector.simulator.recorded import (
-    COLUMNS,
-    EVENTS,
-    Arithmetic,
-    RecordedLaunch,
-    Spot,
-    WaveTable,
-)
+from collector.model.manifest import Breakdown, Resources
+from collector.profiles.names import clean_name
+from collector.simulator.explaining.isa import Listing, widths
+from collector.simulator.explaining.matching import Matcher, TracedSite
+from collector.simulator.recorded import COLUMNS, EVENTS, RecordedLaunch, Spot, WaveTable
+from collector.toolchain.clang.remarks import resources_in
 
 _TIMEOUT_S = 120
 _PLACE_COLUMNS = 4
@@ -57,136 +49,99 @@ class UntraceableError(InputError):
         self.breakdown = breakdown
 
 
-def trace_variant(
-    executor: Executor, plan: Plan, variant: PlannedVariant, codes: Sequence[MachineCode]
-) -> list[RecordedLaunch]:
-    """`codes` are the variant's kernels as a HIP compiler built them, if one did."""
+def trace_variant(executor: Executor, plan: Plan, variant: PlannedVariant) -> list[RecordedLaunch]:
     try:
         binary = executor.build(plan, variant, WAVEFRONT, is_traced=True)
     except BuildError as error:
         raise _untraceable(error.diagnostic) from None
+    ir, assembly, remarks = binary.objects[0].gfx942_code()
+    listing = Listing(ir, assembly)
     with tempfile.TemporaryDirectory(dir=executor.cache) as folder:
         work = Path(folder)
         case_to_trace(plan, protocol.SEEDS["before"]).write_inputs(work / "inputs")
+        (work / "widths").write_text(widths(listing.by_access()), "ascii")
         execution = execute(
-            [str(binary), *tracing_arguments(plan, variant)],
+            binary,
+            tracing_arguments(plan, variant),
             work,
             work,
             _TIMEOUT_S,
             buffers=buffer_names(plan),
             inputs=work / "inputs",
             trace=work / "tallies",
-            widest_load=max((width for code in codes for width in code.load_bytes), default=0),
+            widths=work / "widths",
         )
         if fault := execution.first("fault"):
             raise _untraceable(execution.diagnostic(fault))
         if not execution.finished.ok:
             raise UntraceableError(f"the executor {execution.finished.ending}.")
         rows = np.fromfile(work / "tallies").reshape(-1, _PLACE_COLUMNS + len(COLUMNS))
-    reader = _Reader(execution, rows, gather(plan, variant, None, 60, None).own_files)
-    by_name = {function_name(code.kernel): code for code in codes}
-    return [
-        reader.launch(number, launch, by_name.get(function_name(launch.kernel)))
-        for number, launch in enumerate(variant.launches, 1)
-    ]
+    reader = _Reader(plan, execution, rows, listing, resources_in(remarks))
+    return [reader.launch(number, launch) for number, launch in enumerate(variant.launches, 1)]
 
 
 def _untraceable(fault: Diagnostic) -> UntraceableError:
     return UntraceableError(fault.text, _BREAKDOWNS.get(fault.code))
 
 
-def _unroll_factors(text: str) -> dict[int, int]:
-    """For each line in a loop, the factor of the innermost loop that holds it."""
-    factors: dict[int, int] = {}
-    for loop in loops_in(text):
-        lines = range(line_of(text, loop.start), line_of(text, loop.end) + 1)
-        factors |= dict.fromkeys(lines, loop.factor or 1)
-    return factors
-
-
+@dataclass(frozen=True)
 class _Reader:
-    def __init__(self, execution: Execution, rows: WaveTable, sources: Mapping[str, bytes]) -> None:
-        self._execution, self._rows = execution, rows
-        addresses = {int(fields[0]) for _, fields in execution.of_kind("spot")} - {0}
-        self._lines = source_lines(execution.binary, sorted(addresses))
-        self._arithmetic = arithmetic_after(execution.binary, addresses)
-        self._has_restrict = any(b"__restrict" in text for text in sources.values())
-        self._factors = functools.cache(
-            lambda file: _unroll_factors(sources.get(file, b"").decode(errors="replace"))
-        )
+    plan: Plan
+    execution: Execution
+    rows: WaveTable
+    listing: Listing
+    resources: Sequence[Resources]
 
-    def launch(
-        self, number: int, planned: PlannedLaunch, code: MachineCode | None
-    ) -> RecordedLaunch:
+    def launch(self, number: int, planned: PlannedLaunch) -> RecordedLaunch:
         def events(kind: str) -> list[Sequence[str]]:
-            return [fields for launch, fields in self._execution.of_kind(kind) if launch == number]
+            return [fields for launch, fields in self.execution.of_kind(kind) if launch == number]
 
-        ((file, line, lds_bytes, is_cut_short),) = events("traced")
-        file, listed = os.path.normpath(file), events("spot")
-        orders = np.array([int(fields[5]) for fields in listed])
-        hottest, share = next(iter(events("hottest")), ("0", "0"))
-        compiled_lds = planned.shared_bytes + (code.lds_bytes or 0) if code else None
+        ((symbol, file, line, is_cut_short),) = events("traced")
+        code, listed = self._machine_code(symbol), events("spot")
+        orders = np.array([int(fields[0]) for fields in listed])
+        matcher = Matcher(
+            self.listing,
+            [_site(listed[place][1:]) for place in orders.argsort()],
+            _table(self.rows[self.rows[:, 0] == number], orders, planned),
+            (code.scratch_bytes or 0) * math.prod(planned.block),
+        )
+        (share,) = next(iter(events("hottest")), ("0",))
+        sizes = {buffer.name: numpy_dtype(buffer.dtype).itemsize for buffer in self.plan.buffers}
         return RecordedLaunch(
             kernel=planned.kernel,
             grid=planned.grid,
             block=planned.block,
-            shared_bytes=int(lds_bytes) if compiled_lds is None else compiled_lds,
-            file=file,
+            shared_bytes=planned.shared_bytes + (code.lds_bytes or 0),
+            file=os.path.normpath(file),
             line=int(line),
-            spots=self._spots(
-                [listed[place] for place in orders.argsort()], Place(file, int(line))
-            ),
-            tallies=self._tallies(self._rows[self._rows[:, 0] == number], orders, planned),
-            hottest_spot=int(orders[int(hottest)]),
+            spots=[replace(s, item_bytes=sizes.get(s.buffer, s.item_bytes)) for s in matcher.spots],
+            tallies=matcher.tallies,
+            code=code,
             hottest_share=float(share),
             is_cut_short=is_cut_short == "1",
-            code=code,
-            has_restrict=self._has_restrict,
         )
 
-    def _spots(self, listed: Sequence[Sequence[str]], place: Place) -> list[Spot]:
-        spots = []
-        for address, event, is_shared, buffer, size, _, end, depth, flops, item_bytes in listed:
-            # Code with no line of its own is counted to the line before.
-            place = self._lines.get(int(address), place)
-            spots.append(
-                Spot(
-                    EVENTS[int(event)],
-                    place.file,
-                    place.line,
-                    address=int(address),
-                    arithmetic=self._arithmetic.get(int(address), Arithmetic()),
-                    buffer=buffer,
-                    buffer_bytes=int(size),
-                    is_shared=is_shared == "1",
-                    loop_depth=int(depth),
-                    loop_end=int(end),
-                    matrix_flops=float(flops),
-                    matrix_item_bytes=int(item_bytes),
-                )
-            )
-        for head in (index for index, spot in enumerate(spots) if spot.loop_end >= 0):
-            body = slice(head, spots[head].loop_end + 1)
-            spots[body] = self._unrolled(spots[body])
-        return spots
-
-    def _unrolled(self, body: list[Spot]) -> list[Spot]:
-        """Marks a loop as unrolled if its loads can overlap: no store, barrier or inner loop."""
-        loads = [spot for spot in body if spot.event == "load"]
-        is_serial = any(
-            s.loop_end >= 0 or s.event in ("store", "atomic", "barrier") for s in body[1:]
+    def _machine_code(self, symbol: str) -> MachineCode:
+        name, instructions = clean_name(symbol), self.listing.instructions(symbol)
+        accesses = [(each.spot, each.width) for each in instructions if each.spot and each.width]
+        return MachineCode(
+            **dict(next(each for each in self.resources if each.kernel == name)),
+            load_bytes=tuple(sorted({width for spot, width in accesses if spot == Spot("load")})),
+            vector_instructions=sum(each.work.vector > 0 for each in instructions),
+            packed_instructions=sum(each.work.multiply_adds > 1 for each in instructions),
+            matrix_instructions=sum(bool(each.work.matrix_flops) for each in instructions),
+            scratch_instructions=sum(spot.is_scratch for spot, _ in accesses),
         )
-        if is_serial or not loads:
-            return body
-        factor = self._factors(loads[0].file).get(loads[0].line, 1)
-        return [replace(spot, unroll=factor) for spot in body]
 
-    def _tallies(
-        self, rows: WaveTable, orders: NDArray[np.int_], planned: PlannedLaunch
-    ) -> dict[str, WaveTable]:
-        group, wave, spot = rows[:, 1:_PLACE_COLUMNS].astype(int).T
-        shape = group.max() + 1, -(-math.prod(planned.block) // WAVEFRONT), len(orders)
-        tallies = {name: np.zeros(shape) for name in COLUMNS}
-        for table, values in zip(tallies.values(), rows[:, _PLACE_COLUMNS:].T, strict=True):
-            table[group, wave, orders[spot]] = values
-        return tallies
+
+def _site(fields: Sequence[str]) -> TracedSite:
+    number, event, is_shared, buffer, *counts = fields
+    return TracedSite(int(number), EVENTS[int(event)], is_shared == "1", buffer, *map(int, counts))
+
+
+def _table(rows: WaveTable, orders: NDArray[np.int_], planned: PlannedLaunch) -> WaveTable:
+    group, wave, site = rows[:, 1:_PLACE_COLUMNS].astype(int).T
+    waves = -(-math.prod(planned.block) // WAVEFRONT)
+    table = np.zeros((group.max() + 1, waves, len(orders), len(COLUMNS)))
+    table[group, wave, orders[site]] = rows[:, _PLACE_COLUMNS:]
+    return table

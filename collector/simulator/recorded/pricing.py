@@ -1,31 +1,26 @@
 """Turns a traced kernel's tallies into steps: the cycles that each takes from each component."""
 
 import itertools
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from collector.analysis.occupancy import Occupancy, allocated_registers
-from collector.model.dtypes import DType
+from collector.analysis.occupancy import Occupancy
 from collector.simulator.launch import Circumstances, occupancy_on
 from collector.simulator.recorded.phases import Phase, Stretch, stretches_of
-from collector.simulator.recorded.recording import LaunchTrace, WaveTable
+from collector.simulator.recorded.recording import LDS_BYTES_PER_CYCLE, LaunchTrace, WaveTable
 from collector.simulator.recorded.traffic import Levels, traffic_of
 from collector.simulator.steps import (
-    HANDLE_BYTES,
     L1,
     LDS,
     MATRIX,
     MEMORY_LATENCY,
-    OPERATION_HEADER_BYTES,
+    SCALAR,
     VECTOR,
     Demand,
     Group,
     Step,
-    dispatch_delay,
     shared_levels,
 )
 from collector.simulator.topology import Topology
@@ -33,14 +28,12 @@ from collector.simulator.topology import Topology
 ATOMICS, WAVE_LAUNCH = "atomics", "starting waves"
 # A loop is simulated at most this many times, and each round stands for several real iterations.
 _ROUNDS = 6
-_MATRIX_TYPES: dict[int, DType] = {1: "int8", 2: "float16", 4: "float32", 8: "float64"}
-_PEAK_LDS_BYTES = 128
 # An access counts as coalesced if fewer than this share of its lanes are scattered. L1 then serves
 # 16 lanes a cycle, not 4.
 _COALESCED = 0.2
-_LOADED, _COMPUTED = "loaded", "computed"
-# A traced command is dispatched like an operation with one input and one output.
-_COMMAND_BYTES = OPERATION_HEADER_BYTES + 2 * HANDLE_BYTES
+_LOADED, _STORED, _COMPUTED = "loaded", "stored", "computed"
+# The instructions of an empty loop: an add, a compare and the branch.
+_LOOP_INSTRUCTIONS = 3
 
 
 class TracedCommand(NamedTuple):
@@ -55,25 +48,7 @@ class TracedCommand(NamedTuple):
 
 
 def occupancy_of_recorded(launch: LaunchTrace, topology: Topology) -> Occupancy:
-    """Registers limit it only if the kernel was compiled for the GPU."""
-    code = launch.code
-    registers = allocated_registers(code.vgprs or 0, code.accum_vgprs or 0) if code else 0
-    return occupancy_on(topology, launch, registers, launch.shared_bytes)
-
-
-def vector_slots(launch: LaunchTrace, topology: Topology) -> WaveTable:
-    """The vector instructions that one execution of each spot issues."""
-    costs: Mapping[Any, float] = topology.compute_unit.instruction_slots
-    code = launch.code
-    packed = code.packed_instructions / max(1, code.vector_instructions) if code else 0
-    return np.array(
-        [
-            spot.arithmetic.floating / (1 + packed)
-            + spot.arithmetic.integer
-            + sum(costs[kind] * count for kind, count in spot.arithmetic.costly.items())
-            for spot in launch.spots
-        ]
-    )
+    return occupancy_on(topology, launch, launch.registers, launch.shared_bytes)
 
 
 def recorded_groups(
@@ -94,7 +69,6 @@ class _Pricing:
         # The simulated CU has its share of what the whole device provides.
         most = launch.groups_on_busiest_cu(topology)
         self._cycles_per_shared_ns = topology.cycles_per_ns * launch.groups / most
-        self._dispatch = dispatch_delay(topology, _COMMAND_BYTES)
         self._memory = self._memory_cycles()
         self._compute, self._serial = self._compute_cycles()
 
@@ -118,9 +92,8 @@ class _Pricing:
         is_coalesced = tallies["scattered"] < _COALESCED * tallies["lanes"]
         moved = np.maximum.reduce([tallies["bytes"], whole_waves, self._traffic.l2])
         l1 = np.maximum(moved / topology.l1.bytes_per_cycle, ~is_coalesced * tallies["quad_lines"])
-        cycles = {
-            L1: l1 * launch.where("load", "store", "atomic", shared=False) * ~scalar_loads(launch)
-        }
+        is_vector = launch.where("load", "store", "atomic", shared=False)
+        cycles = {L1: l1 * (is_vector & ~launch.those(lambda spot: spot.is_scalar))}
         levels = shared_levels(topology)
         for (name, level), amounts in zip(levels.items(), self._traffic, strict=True):
             rates = np.where(is_load, level.read_gbps, level.write_gbps)
@@ -136,13 +109,13 @@ class _Pricing:
     def _compute_cycles(self) -> tuple[dict[str, WaveTable], WaveTable]:
         """What each spot takes from the CU's components, and the least that it takes its wave."""
         launch, topology, tallies = self._launch, self._topology, self._launch.tallies
-        unit, executions, spots = topology.compute_unit, tallies["executions"], launch.spots
-        slot = unit.wavefront / unit.simd_lanes
-        vector = executions * vector_slots(launch, topology) * slot
-        rates = [
-            unit.matrix_flops_per_cycle[_MATRIX_TYPES[s.matrix_item_bytes or 4]] for s in spots
-        ]
-        matrix = executions * [spot.matrix_flops for spot in spots] / rates
+        unit, executions = topology.compute_unit, tallies["executions"]
+        slot, rates = unit.wavefront / unit.simd_lanes, unit.matrix_flops_per_cycle
+        vector = executions * launch.each(lambda spot: spot.work.vector) * slot
+        scalar = executions * launch.each(lambda spot: spot.work.scalar)
+        matrix = executions * launch.each(
+            lambda spot: sum(flops / rates[kind] for kind, flops in spot.work.matrix_flops.items())
+        )
         # A write sends its address through the same port as its data. A shuffle goes through LDS.
         writes = launch.where("store", "atomic", shared=True) * (
             tallies["least_cycles"] + 2 * tallies["issued"]
@@ -150,14 +123,11 @@ class _Pricing:
         lds = np.maximum(tallies["conflict_cycles"], writes) + 2 * executions * launch.where(
             "shuffle"
         )
-        lds *= _PEAK_LDS_BYTES / topology.lds.bytes_per_cycle
-        cycles = {VECTOR: vector / unit.simds, LDS: lds, MATRIX: matrix}
-        if launch.code and launch.code.scratch_instructions:
-            spills = launch.code.scratch_instructions / max(1, launch.code.vector_instructions)
-            cycles[L1] = vector / slot * spills * 4 * unit.wavefront / topology.l1.bytes_per_cycle
-        turns = [(spot.loop_end >= 0) * unit.loop_cycles / spot.unroll for spot in spots]
-        branches = [2 * slot * bool(spot.arithmetic.skips_to) for spot in spots]
-        issuing = vector + slot * tallies["issued"] + executions * np.maximum(turns, branches)
+        lds *= LDS_BYTES_PER_CYCLE / topology.lds.bytes_per_cycle
+        cycles = {VECTOR: vector / unit.simds, SCALAR: scalar, LDS: lds, MATRIX: matrix}
+        turns = executions * launch.those(lambda spot: spot.loop_end >= 0)
+        jumps = turns * max(0, unit.loop_cycles - _LOOP_INSTRUCTIONS * slot)
+        issuing = vector + slot * (scalar + tallies["issued"]) + jumps
         return cycles, np.maximum(issuing + matrix * unit.simds, lds)
 
     def _steps(self, phase: Phase, group: int, wave: int, rounds: int) -> Iterator[Step]:
@@ -175,12 +145,12 @@ class _Pricing:
             each = {name: part / turns for name, part in work.busy.items() if part}
             a_turn = Demand(each, work.least / turns, work.latency / turns, work.latency_cause)
             command = self._command(kind, places[0])
-            return Step(command, turns / rounds, self._dispatch, needs, a_turn, makes=makes)
+            return Step(command, turns / rounds, 0, needs, a_turn, makes=makes)
 
         def sums(tables: Mapping[str, WaveTable], places: Sequence[int]) -> dict[str, float]:
             return {name: float(table[group, wave, places].sum()) for name, table in tables.items()}
 
-        trips = [self._trips(places, group, wave) for places in phase.fetches]
+        trips = [float(executions[places].max()) for places in phase.fetches]
         if sum(trips):
             loads = list(itertools.chain(*phase.fetches))
             latency = sum(
@@ -188,10 +158,11 @@ class _Pricing:
             )
             work = Demand(sums(self._memory, loads), 0, latency, MEMORY_LATENCY)
             yield step("load", loads, sum(trips), (_LOADED, _COMPUTED), work, _LOADED)
-        if serial := float(self._serial[group, wave, phase.spots].sum()):
+        serial = float(self._serial[group, wave, phase.spots].sum())
+        if serial or (phase.waits and executions[phase.spots].any()):
             latency = float(executions[phase.lds_trips].sum()) * self._topology.lds.latency_cycles
             work = Demand(sums(self._compute, phase.spots), serial, latency)
-            needs = (_COMPUTED,) if phase.overlaps else (_LOADED, _COMPUTED)
+            needs = (_LOADED, _STORED, _COMPUTED) if phase.waits else (_COMPUTED,)
             yield step("compute", phase.spots, max(sum(trips), 1), needs, work, _COMPUTED)
         writes = [
             p
@@ -202,22 +173,22 @@ class _Pricing:
             work = Demand(
                 sums(self._memory, writes), 0, self._topology.l2.latency_cycles, MEMORY_LATENCY
             )
-            yield step("store", writes, 1, (_LOADED, _COMPUTED), work, "")
+            yield step("store", writes, 1, (_COMPUTED,), work, _STORED)
         if phase.barriers:
             command = self._command("barrier", phase.barriers[0])
             turns = float(executions[phase.barriers].sum()) / rounds
-            yield Step(command, turns, self._dispatch, (_LOADED, _COMPUTED), is_barrier=True)
-
-    def _trips(self, loads: Sequence[int], group: int, wave: int) -> float:
-        most = float(self._launch.tallies["executions"][group, wave, loads].max())
-        return float(math.ceil(most / self._launch.spots[loads[0]].unroll))
+            yield Step(command, turns, 0, (_COMPUTED,), is_barrier=True)
 
     def _latency(self, loads: Sequence[int], group: int, wave: int, trips: float) -> float:
         """Each trip takes as long as the farthest of its lines."""
         topology = self._topology
         farther = shared_levels(topology).values()
-        levels = [topology.l1.latency_cycles, *(level.latency_cycles for level in farther)]
-        latency = trips * topology.l1.latency_cycles
+        is_scalar = all(self._launch.spots[place].is_scalar for place in loads)
+        nearest = (
+            topology.compute_unit.scalar_cache_cycles if is_scalar else topology.l1.latency_cycles
+        )
+        levels = [nearest, *(level.latency_cycles for level in farther)]
+        latency = trips * nearest
         for (near, far), amounts in zip(itertools.pairwise(levels), self._traffic, strict=True):
             lines = float(amounts[group, wave, loads].sum()) / topology.line_bytes
             latency += min(trips, lines) * (far - near)
@@ -226,17 +197,3 @@ class _Pricing:
     def _command(self, kind: str, place: int) -> TracedCommand:
         spot = self._launch.spots[place]
         return TracedCommand(kind, f"{spot.file}:{spot.line}")
-
-
-def scalar_loads(launch: LaunchTrace) -> NDArray[np.bool_]:
-    """The spots at which a whole group reads one address, in a buffer that is never written."""
-    tallies, written = (
-        launch.tallies,
-        {s.buffer for s in launch.spots if s.event in ("store", "atomic")},
-    )
-    first = tallies["first_address"]
-    is_same = (first == first.max(axis=1, keepdims=True)) | (first == 0)
-    is_uniform = (is_same & (tallies["uniform"] >= tallies["issued"])).all(axis=(0, 1))
-    is_constant = np.array([spot.buffer not in written for spot in launch.spots])
-    found: NDArray[np.bool_] = launch.where("load", shared=False) & is_uniform & is_constant
-    return found

@@ -15,7 +15,7 @@ class CudaToolkit:
     name = "cuda"
     device_lister = "nvidia-smi"
     translator = None
-    listing_compiler = None
+    is_simulated = False
 
     def __init__(self, monitor: NvidiaSmi) -> None:
         self.monitor, self.selection = monitor, monitor.selection()

@@ -6,36 +6,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from collector.model.explanation import MachineCode
 from collector.model.manifest import Resources
 from collector.model.profile import is_workload
-from collector.profiles.names import clean_name
 from collector.toolchain import process
+from collector.toolchain.clang.remarks import resources_in
 from collector.toolchain.rocm.discovery import require_tool
 
 # hipcc obeys these, so they are part of what was compiled.
 VARIABLES = ("HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND", "HIP_CLANG_PATH")
-_REMARK = re.compile(r"remark: +([^:\n]+): +(\S+)")
-_FUNCTION = re.compile(r"(?ms)^(\w+):.*?^\.Lfunc_end")
-_LOAD = re.compile(r"\t(?:global|flat|buffer)_load_([us]?(?:byte|short)|dword(?:x\d)?)")
-_LOAD_BYTES = {"byte": 1, "short": 2, "dword": 4, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16}
-_RESOURCE_NAMES = {
-    "VGPRs": "vgprs",
-    "AGPRs": "accum_vgprs",
-    "SGPRs": "sgprs",
-    "TotalSGPRs": "sgprs",
-    "LDS Size [bytes/block]": "lds_bytes",
-    "ScratchSize [bytes/lane]": "scratch_bytes",
-    "VGPRs Spill": "vgpr_spills",
-    "SGPRs Spill": "sgpr_spills",
-}
 
 
 @dataclass(frozen=True)
 class HipCompiler:
     path: Path
     variables = VARIABLES
-    assembly_flags = ("--cuda-device-only", "-S")
 
     @classmethod
     def find(cls) -> "HipCompiler":
@@ -82,28 +66,4 @@ class HipCompiler:
         return f"Correct it {where}. `collect check` finds most such errors without a GPU."
 
     def resources(self, diagnostics: str) -> tuple[Resources, ...]:
-        kernels: dict[str, dict[str, int]] = {}
-        current: dict[str, int] = {}
-        for key, value in _REMARK.findall(diagnostics):
-            if key == "Function Name":
-                current = kernels.setdefault(clean_name(value), {})
-            elif key in _RESOURCE_NAMES and value.isdigit():
-                current[_RESOURCE_NAMES[key]] = int(value)
-        return tuple(Resources(kernel=k, **found) for k, found in kernels.items() if is_workload(k))
-
-    def machine_code(self, assembly: str, resources: Sequence[Resources]) -> list[MachineCode]:
-        bodies = {clean_name(found[1]): found[0] for found in _FUNCTION.finditer(assembly)}
-        return [_counted(each, bodies[each.kernel]) for each in resources if each.kernel in bodies]
-
-
-def _counted(resources: Resources, body: str) -> MachineCode:
-    kinds = (re.sub(r"^[us](?=byte|short)", "", kind) for kind in _LOAD.findall(body))
-    matrix = len(re.findall(r"\tv_s?mfma", body))
-    return MachineCode(
-        **dict(resources),
-        load_bytes=tuple(sorted({_LOAD_BYTES[kind] for kind in kinds})),
-        vector_instructions=body.count("\tv_") - matrix,
-        packed_instructions=len(re.findall(r"\tv_pk_(fma|mul|add)_f32", body)),
-        matrix_instructions=matrix,
-        scratch_instructions=body.count("\tscratch_"),
-    )
+        return tuple(each for each in resources_in(diagnostics) if is_workload(each.kernel))

@@ -6,7 +6,7 @@ from functools import cached_property
 from collector.model.hardware import HardwareTable
 from collector.toolchain.rocm import compiler, gpus
 from collector.toolchain.rocm.compiler import HipCompiler
-from collector.toolchain.rocm.discovery import find_tool, rocm_version
+from collector.toolchain.rocm.discovery import rocm_version
 from collector.toolchain.rocm.hipify import Hipify
 from collector.toolchain.rocm.profiler import Rocprof
 from collector.toolchain.rocm.smi import Smi
@@ -46,8 +46,8 @@ class RocmToolkit:
         return HipCompiler.find()
 
     @property
-    def listing_compiler(self) -> HipCompiler | None:
-        return self.compiler if self.selection.gpu.arch == "gfx942" else None
+    def is_simulated(self) -> bool:
+        return self.selection.gpu.arch == "gfx942"
 
     @cached_property
     def profiler(self) -> Rocprof:
@@ -69,9 +69,3 @@ class RocmToolkit:
             if name in os.environ and os.environ[name] != used.get(name):
                 recorded[f"{name} (inherited)"] = os.environ[name]
         return recorded
-
-
-def installed_hip_tools() -> tuple[HipCompiler | None, Hipify | None]:
-    compiler = find_tool(["hipcc", "amdclang++"], "HIPCC_PATH")
-    hipify = find_tool(["hipify-perl"], "HIPIFY_PATH")
-    return HipCompiler(compiler) if compiler else None, Hipify(hipify) if hipify else None

@@ -26,7 +26,7 @@ extern "C" void ke_multiply_matrices(const Site* site, const char* a, const char
   const size_t width = bytes_of(sum);
   std::memcpy(d, c, sums * width);
   // A traced kernel's results are never read.
-  if (is_tracing) return trace(Event::matrix, site);
+  if (is_tracing) return;
   if (wave_size() != 64) unsupported("a matrix core at 32 lanes", site);
   if (cbsz || abid || blgp) unsupported("an MFMA that broadcasts or swaps its inputs", site);
   const int blocks = 64 * sums / (M * M), items = K * M * blocks / 64;

@@ -32,17 +32,13 @@ from collector.store.privacy import Scrubber
 from collector.store.project import Project
 from collector.store.run_keys import RunKey, same_runs
 from collector.store.runs import Run
-from collector.toolchain.rocm.toolkit import installed_hip_tools
-
-NO_TOOL = "none"
 
 
 class SimulatedBackend:
     def __init__(self, project: Project, options: RunOptions, progress: Progress) -> None:
         self.project, self.options, self.progress = project, options, progress
         topology = project_topology(project)
-        self._compiler, self._hipify = installed_hip_tools()
-        explainer = Explainer(project.scratch("builds"), topology, self._compiler, self._hipify)
+        explainer = Explainer(project.scratch("builds"), topology)
         self.estimator = VariantEstimator(project.settings, topology, options.cache, explainer)
         self._cpu = CpuVerifier(project.scratch("builds"), progress.step, progress.warn)
 
@@ -62,7 +58,7 @@ class SimulatedBackend:
         if not (variant.model or can_trace):
             raise InputError(
                 f"{variant.name} has no `model` and cannot be traced, so it cannot be simulated.",
-                "Tracing needs a kernel's `source` and a C++ compiler. Or tune on a GPU.",
+                "Tracing needs a kernel's `source`, and `collect setup`. Or tune on a GPU.",
             )
 
     def stored(self, plan: Plan, resuming: bool) -> Run | None:
@@ -80,29 +76,15 @@ class SimulatedBackend:
         if "simulator" in newest.manifest.tools and "roofline" in tools:
             tools = {}
         key = RunKey(conditions, "benchmark", loading.fingerprint(plan.definition), tools)
-        is_same = key.matches(self.project, newest.manifest)
-        return newest if is_same and not self._has_gained_a_tool(plan, newest) else None
+        return newest if key.matches(self.project, newest.manifest) else None
 
-    def _has_gained_a_tool(self, plan: Plan, run: Run) -> bool:
-        """Losing a tool, or having another version, is no reason to replace a colleague's run.
-
-        A bundled benchmark's run stays too, so that `make run` leaves any clone clean.
-        """
-        installed = {name for name, each in self._hip_tools(plan).items() if each != NO_TOOL}
-        lacked = {name for name, each in run.manifest.tools.items() if each == NO_TOOL}
-        return bool(installed & lacked) and not plan.definition.is_bundled
-
-    def _hip_tools(self, plan: Plan) -> dict[str, str]:
-        """The tools that count a traced kernel's registers, which its time depends on."""
-        traced = [
-            v for v in plan.variants if isinstance(v.spec, KernelVariant) and not v.spec.model
-        ]
-        if not (traced and self.estimator.explainer.can_trace):
-            return {}
-        tools = {"compiler": self._compiler.version if self._compiler else NO_TOOL}
-        if self._compiler and any(variant.is_cuda for variant in traced):
-            tools["hipify"] = self._hipify.version if self._hipify else NO_TOOL
-        return tools
+    def _compiler(self, plan: Plan) -> dict[str, str]:
+        """It is recorded, but another version is no reason to replace a colleague's run."""
+        is_traced = any(
+            isinstance(v.spec, KernelVariant) and not v.spec.model for v in plan.variants
+        )
+        version = self.estimator.explainer.compiler_version if is_traced else None
+        return {"compiler": version} if version else {}
 
     def prepare(self, plans: Sequence[Plan]) -> None:
         pass
@@ -150,7 +132,7 @@ class SimulatedBackend:
                 tools={
                     "kernel-evidence": __version__,
                     **self._inputs(plan),
-                    **self._hip_tools(plan),
+                    **self._compiler(plan),
                 },
             )
             return draft.publish(self._subject(plan), account)

@@ -121,7 +121,7 @@ class VariantEstimator:
 
     def _of_trace(self, plan: Plan, variant: PlannedVariant) -> Estimate:
         try:
-            launches = self.explainer.traced(plan, variant).launches
+            launches = self.explainer.traced(plan, variant)
         except UntraceableError as error:
             fault = Verification(
                 stage="cpu", method="reference", problems=(error.cause,), breakdown=error.breakdown
@@ -141,12 +141,12 @@ class VariantEstimator:
         if time_ns is None and (work.bytes or work.flops):
             raise InputError(
                 f"{hardware.name} has no roof for {plan.definition.name} in the hardware table.",
-                "Give its rates in kernel-evidence.toml, or install a C++ compiler.",
+                "Give its rates in kernel-evidence.toml, or run `collect setup`.",
             )
         if time_ns is None or time_ns > 1e19:
             raise InputError(
                 f"{plan.definition.file} gives nothing usable to simulate from.",
-                "Give it `bytes` or `flops`, or install a C++ compiler; or measure on a GPU.",
+                "Give it `bytes` or `flops`, or run `collect setup`; or measure on a GPU.",
             )
         if time_ns < self.topology.launch_ns:
             return "launch", self.topology.launch_ns

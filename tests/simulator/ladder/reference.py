@@ -1,0 +1,2 @@
+def reference(a, b, **_):
+    return {"c": a.astype("float64") @ b}
