@@ -3,7 +3,6 @@ import dataclasses
 import os
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
@@ -13,15 +12,14 @@ import click
 from collector.benchmarks import loading
 from collector.builds.compiling import build_cache
 from collector.builds.drafting import GUESS
+from collector.checks import entries
 from collector.checks.benchmarks import check_benchmarks
-from collector.checks.gpu_compiling import Compilation
 from collector.checks.judge import Checked
 from collector.checks.programs import SOURCE_SUFFIXES, WholeProgram, check_program
-from collector.cli import parameters, terminal
+from collector.cli import parameters, terminal, verdicts
 from collector.executor.variant_runs import Executor
-from collector.model import protocol, units
+from collector.model import protocol
 from collector.model.errors import InputError
-from collector.model.redacting import without_secrets
 from collector.store.project import optional_project
 
 
@@ -108,13 +106,15 @@ def command(
                 if each.name in failed and GUESS.encode() in each.file.read_bytes():
                     progress.warn(f"{each.name} still has lines marked GUESS: check those first.")
     if as_json:
-        variants = [_as_json(result) for result in results]
+        variants = [entries.as_json(result) for result in results]
         terminal.echo_json({"wavefront": width, "variants": variants, "not_launched": not_launched})
     else:
         for result in results:
-            _show(result, result.name if files else f"{result.benchmark}/{result.name}")
-        _show_compilations(results)
-        _show_closing(results, not_launched)
+            verdicts.show_entry(
+                result, result.name if files else f"{result.benchmark}/{result.name}"
+            )
+        verdicts.show_compilations(results)
+        verdicts.show_closing(results, not_launched)
     unjudged = any(result.judgement.status == "cannot_judge" for result in results)
     if any(result.is_unexpected_failure for result in results) or (strict and unjudged):
         click.get_current_context().exit(1)
@@ -149,83 +149,3 @@ def _require_a_program(files: Sequence[Path], names: Sequence[str], params: Sequ
             f"{files[0]} has no main, so there is no program to run.",
             f"Add the file that has it, or make a benchmark: collect new NAME --source {files[0]}",
         )
-
-
-def _as_json(result: Checked) -> dict[str, object]:
-    judgement, compilation = result.judgement, result.compilation
-    symptom, cause = judgement.diagnostic.symptom, judgement.diagnostic.cause
-    return {
-        "kernel": result.benchmark,
-        "name": result.name,
-        "expect": result.expect,
-        "status": judgement.status,
-        "code": judgement.code,
-        "message": _message(result),
-        "file": symptom.file if symptom else None,
-        "line": symptom.line if symptom else None,
-        "cause": dataclasses.asdict(cause) if cause else None,
-        "fix": judgement.diagnostic.fix,
-        "launch": result.launch,
-        "gfx942": compilation
-        and {
-            "outcome": compilation.outcome,
-            "detail": without_secrets(compilation.detail),
-            "hip": compilation.hip_release,
-        },
-        "tensors": [tensor.model_dump() for tensor in judgement.tensors],
-    }
-
-
-def _message(result: Checked) -> str:
-    """A failure may quote a line of the source, or of the program's output."""
-    found = result.judgement.diagnostic
-    if result.judgement.status == "fail" and not (found.cause or found.reason or found.output):
-        found = found.noting("The line that causes it is not known.")
-    message = found.text
-    return message if result.judgement.status == "pass" else without_secrets(message)
-
-
-def _show(result: Checked, name: str) -> None:
-    judgement = result.judgement
-    word, colour = {
-        "pass": ("pass", "green"),
-        "fail": ("FAIL", "red") if result.is_unexpected_failure else ("wrong, as expected", "cyan"),
-        "cannot_judge": ("cannot judge", "yellow"),
-        "skipped": ("skipped", None),
-    }[judgement.status]
-    terminal.echo(f"{name}: {word}: {_message(result)}", colour=colour)
-    if judgement.status != "pass":
-        place = judgement.diagnostic.cause or judgement.diagnostic.symptom
-        if place and result.source_line:
-            shown = units.shortened(without_secrets(result.source_line.strip().expandtabs()), 160)
-            terminal.echo(f"  {place} | {shown}")
-        return
-    if result.expect == "wrong":
-        terminal.echo('  It is marked expect = "wrong", but no fault shows here.', colour="yellow")
-    for tensor in judgement.tensors:
-        if tensor.would_also_pass:
-            wrong_outputs = " or ".join(tensor.would_also_pass)
-            terminal.echo(
-                f"  weak_tolerance: {wrong_outputs} would be accepted as `{tensor.name}` too.",
-                colour="yellow",
-            )
-
-
-def _show_compilations(results: Sequence[Checked]) -> None:
-    names: dict[Compilation, list[str]] = defaultdict(list)
-    for result in results:
-        if (compilation := result.compilation) and compilation.outcome != "failed":
-            names[compilation].append(f"{result.benchmark}/{result.name}")
-    for compilation, listed in names.items():
-        subject = f"{', '.join(listed)}: " if len(names) > 1 else ""
-        terminal.echo(subject + compilation.sentence)
-
-
-def _show_closing(results: Sequence[Checked], not_launched: Sequence[str]) -> None:
-    if not_launched:
-        terminal.echo(
-            f"Not launched with these arguments, so not checked: {', '.join(not_launched)}."
-        )
-    failures = [(r.launch, r.name) for r in results if r.launch and r.judgement.status == "fail"]
-    if len(failures) > 1:
-        terminal.echo("The first fault is in launch {:,}, of {}.".format(*min(failures)))

@@ -1,1 +1,1 @@
-"""Runs HIP and CUDA kernel source on the host, with only a C++ compiler."""
+"""Runs CUDA and HIP on the CPU, as clang compiles them for gfx942."""

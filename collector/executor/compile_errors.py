@@ -16,6 +16,10 @@ _UNKNOWN_NAME = re.compile(
     r"|undeclared template|undefined template|no matching function for call to) '([\w:]+)"
 )
 _IN_A_LIBRARY = re.compile(r"no (member|type|template) named .* in (namespace )?'(hip)?cub\b")
+_OF_CUB = re.compile(
+    r"\b(?:(?:Constant|Counting|Transform|ArgIndex|Discard)(?:In|Out)putIterator|CubDebug\w*"
+    r"|CachingDeviceAllocator|Device(?:Segmented)?(?:Reduce|Scan|RadixSort|Select|RunLength)\w*)\b"
+)
 _OF_ASSEMBLY = re.compile(r"invalid (?:output|input) constraint|unknown register name")
 _OF_TEXTURES = re.compile(r"is unavailable: .*(image|texture)")
 _UNDEFINED = re.compile(r"undefined (?:hidden )?symbol: (?:device\.)?(.+)")
@@ -46,6 +50,9 @@ def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
         return fault("does_not_compile", f"it does not compile, as {header} was not found", fix)
     if unknown and (is_library_name(unknown[1]) or _IN_A_LIBRARY.search(root.message)):
         return _lacking(unknown[1], symptom)
+    # The text holds the line, in which a missing template can show as any error of syntax.
+    if part := _OF_CUB.search(root.text.partition("note:")[0]):
+        return _lacking(f"cub's {part[0]}", symptom)
     if _OF_ASSEMBLY.search(root.message):
         return inline_ptx(symptom, cause)
     if "The mask must be a 64-bit integer" in root.message:
