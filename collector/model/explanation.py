@@ -26,9 +26,8 @@ CauseCode = Literal[
 ]
 # A smaller gain is within the simulator's error, and is never shown.
 LEAST_GAIN = 1.1
-# A kernel is at a roof if that part of the device is busy for this share of its time.
-_ROOF_SHARE, _LAUNCH_SHARE = 0.7, 0.3
-_ONLY_WAY_UP = {
+_LAUNCH_SHARE = 0.3
+ROOFS = {
     "HBM": "moving fewer bytes",
     "Infinity Cache": "moving fewer bytes",
     "vector units": "fewer instructions",
@@ -96,13 +95,17 @@ class ExplainedLaunch(Record):
 
 
 class Explanation(Record):
-    """`limit` names the part of the simulated device that takes most of the time."""
+    """`limit` names the part of the simulated device that takes most of the time.
+
+    `roof` names a part whose rate bounds the job itself, if the kernel keeps it nearly always busy.
+    """
 
     name: str
     data_source: Literal["simulated"] = "simulated"
     time_ns: float | None = None
     limit: str | None = None
     limit_share: float | None = None
+    roof: str | None = None
     findings: tuple[Cause, ...] = ()
     launches: tuple[ExplainedLaunch, ...] = ()
     not_traced: str | None = None
@@ -130,10 +133,10 @@ class Explanation(Record):
         if cause := self.worst:
             where = f"{cause.file}:{cause.line}"
             return f"Next step, for {cause.gain}, at {where}: {cause.remedy} {cause.message}"
-        if self.limit in _ONLY_WAY_UP and self.limit_share >= _ROOF_SHARE:
-            way = _ONLY_WAY_UP[self.limit]
-            return f"It is at its roof, the rate of the {self.limit}: only {way} would gain much."
-        if self.time_ns and self.limit == "launch" and self.limit_share >= _LAUNCH_SHARE:
+        if self.roof and self.roof in ROOFS:
+            way = ROOFS[self.roof]
+            return f"It is at its roof, the rate of the {self.roof}: only {way} would gain much."
+        if self.limit == "launch" and self.limit_share >= _LAUNCH_SHARE:
             return "It is too short to tune: give a launch more work, or fuse it with another."
         return f"None of the changes that the simulator tries would gain {LEAST_GAIN - 1:.0%}."
 

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from collector.analysis.occupancy import Capacity, Occupancy, occupancy_of
 from collector.model import units
@@ -84,7 +84,9 @@ class Workload(NamedTuple):
 
 
 class SimulatedLaunch(Geometry, ABC):
-    """Each front end has a subclass."""
+    """Each front end has a subclass. With `is_compiled`, its steps are real instructions."""
+
+    is_compiled: ClassVar[bool] = False
 
     @property
     @abstractmethod

@@ -15,7 +15,7 @@ from collector.simulator.launch import (
     require_launchable,
 )
 from collector.simulator.op_log import LoggedCommand
-from collector.simulator.steps import Group
+from collector.simulator.steps import MATRIX, VECTOR, Group
 from collector.simulator.topology import Topology
 
 LAUNCH = "launch"
@@ -103,18 +103,21 @@ class _Device:
 
     def run(self, launch: SimulatedLaunch, cached: Collection[str]) -> tuple[LaunchTime, set[str]]:
         """The launch's time, which is that of its busiest CU, and the buffers that it used."""
-        topology, unit = self._topology, self._topology.compute_unit
+        topology = self._clocked(launch, cached) if launch.is_compiled else self._topology
+        unit = topology.compute_unit
         most = launch.groups_on_busiest_cu(topology)
         circumstances = Circumstances(topology, cached, self._warm, self._complete, self._budget)
         groups, resident, touched = launch.workload(circumstances)
         self._now_ns += topology.launch_ns
         if self._complete:
             dealt = range(min(topology.compute_units, len(groups)))
-            runs = [self._run(groups[cu :: topology.compute_units], resident) for cu in dealt]
+            runs = [
+                self._run(groups[cu :: topology.compute_units], resident, topology) for cu in dealt
+            ]
             run = max(runs, key=lambda each: each.cycles)
             cycles, busy = run.cycles, run.busy
         else:
-            run, cycles, busy = self._extrapolate(groups, most, resident)
+            run, cycles, busy = self._extrapolate(groups, most, resident, topology)
         breakdown = {
             cause: part / topology.cycles_per_ns
             for cause, part in _attribute(cycles, busy, run.spent).items()
@@ -132,8 +135,25 @@ class _Device:
             len(groups),
         ), touched
 
+    def _clocked(self, launch: SimulatedLaunch, cached: Collection[str]) -> Topology:
+        """The device at the clock that it holds, given how busy the launch would keep it."""
+        # Compiled code has its own instructions for the start of a group.
+        unit = self._topology.compute_unit.model_copy(update={"group_start_cycles": 0})
+        topology = self._topology.model_copy(update={"compute_unit": unit})
+        most = launch.groups_on_busiest_cu(topology)
+        circumstances = Circumstances(topology, cached, self._warm, False, self._budget)
+        groups, resident, _ = launch.workload(circumstances)
+        _, cycles, busy = self._extrapolate(groups, most, resident, topology, is_logged=False)
+        used = launch.groups / (most * topology.compute_units) / max(cycles, 1)
+        return topology.throttled(busy.get(VECTOR, 0) * used, busy.get(MATRIX, 0) * used)
+
     def _extrapolate(
-        self, groups: Sequence[Group], most: int, resident: int
+        self,
+        groups: Sequence[Group],
+        most: int,
+        resident: int,
+        topology: Topology,
+        is_logged: bool = True,
     ) -> tuple[ComputeUnitRun, float, dict[str, float]]:
         """Times `most` groups without running them all.
 
@@ -153,18 +173,18 @@ class _Device:
             raise InputError(
                 f"a group of {longest:,} commands is too long to time.", self._budget.remedy
             )
-        run = self._run(first(count), resident)
+        run = self._run(first(count), resident, topology, is_logged)
         if count == most:
             return run, run.cycles, run.busy
-        shorter = self._run(first(count - steady), resident, is_logged=False)
+        shorter = self._run(first(count - steady), resident, topology, is_logged=False)
         cycles = run.cycles + max(0.0, run.cycles - shorter.cycles) * (most - count) / steady
         busy = {name: part * most / count for name, part in run.busy.items()}
         return run, max([cycles, *busy.values()]), busy
 
     def _run(
-        self, groups: Sequence[Group], resident: int, is_logged: bool = True
+        self, groups: Sequence[Group], resident: int, topology: Topology, is_logged: bool = True
     ) -> ComputeUnitRun:
-        rate, start = self._topology.cycles_per_ns, self._topology.compute_unit.group_start_cycles
+        rate, start = topology.cycles_per_ns, topology.compute_unit.group_start_cycles
         run = ComputeUnitRun(groups, resident, start, self._keep_log and is_logged)
         self.log += [
             LoggedCommand(

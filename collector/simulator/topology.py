@@ -65,6 +65,14 @@ class Atomics(Record):
     per_ns: Rate
 
 
+class UnderLoad(Record):
+    """How the device slows when it is busy: its clock, and its memory."""
+
+    vector_clock_mhz: Rate
+    matrix_clock_mhz: Rate
+    mixed_cache_gbps: Rate
+
+
 class Dispatch(Record):
     operation_cycles: Delay
     composite_cycles: Delay
@@ -81,6 +89,7 @@ class Topology(Record):
     line_bytes: Annotated[int, Field(ge=16, le=2**14)]
     wave_launch_ns: Delay
     atomics: Atomics
+    under_load: UnderLoad
     compute_unit: ComputeUnit
     lds: LocalMemory
     l1: LocalMemory
@@ -92,6 +101,16 @@ class Topology(Record):
     @property
     def cycles_per_ns(self) -> float:
         return self.clock_mhz / 1000
+
+    def throttled(self, vector_share: float, matrix_share: float) -> "Topology":
+        """The device at the clock that its power allows, with its units busy for these shares."""
+        load = self.under_load
+        pairs = (vector_share, load.vector_clock_mhz), (matrix_share, load.matrix_clock_mhz)
+        slowdown = 1 + sum(share * max(0, self.clock_mhz / mhz - 1) for share, mhz in pairs)
+        # L2 is on the CUs' clock, and the levels beyond it are not.
+        rates = {key: getattr(self.l2, key) / slowdown for key in ("read_gbps", "write_gbps")}
+        changed = {"clock_mhz": self.clock_mhz / slowdown, "l2": self.l2.model_copy(update=rates)}
+        return self.model_copy(update=changed)
 
 
 @functools.cache

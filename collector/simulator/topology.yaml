@@ -21,6 +21,12 @@ atomics:
   one_address_ns: 9.47  # MGPUSim: atomic_operations
   per_ns: 31.3          # MGPUSim: GUPS, at random addresses
 
+# These apply to traced kernels only.
+under_load:
+  vector_clock_mhz: 1600  # with every vector unit busy. MGPUSim: its N-body step
+  matrix_clock_mhz: 1250  # with every matrix core busy. GB: gpu-roofline runs at 1,248 MHz at 750 W
+  mixed_cache_gbps: 4200  # the Infinity Cache's, in a copy. GB: gpu-l2-stream has 4,000 to 4,260
+
 compute_unit:
   wavefront: 64         # AMD, as are the next five
   simds: 4
@@ -28,7 +34,7 @@ compute_unit:
   waves_per_simd: 8
   registers_per_lane: 512
   max_group_threads: 1024
-  # Before its first load, a vector add compiled by clang 19 for gfx942 issues 16 instructions
+  # For tile programs. Before its first load, a vector add compiled by clang 19 for gfx942 issues 16 instructions
   # (4 cycles each) and twice waits for its arguments from the scalar cache (mt4g: 48 cycles).
   group_start_cycles: 160
   loop_cycles: 32       # MGPUSim: one turn of an empty loop

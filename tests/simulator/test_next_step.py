@@ -48,6 +48,7 @@ def test_each_rung_from_a_naive_product_to_mfma_is_the_advice_for_the_one_before
     for place, rung in enumerate(rungs[1:], 1):
         taken = {step_of(earlier)["remedy"] for earlier in rungs[:place]}
         assert not taken & {finding["remedy"] for finding in rung["findings"]}
+    assert rungs[-1]["roof"] == "matrix cores"
     said = collect("explain", "ladder").output
     assert all(rung["next_step"] in said for rung in rungs)
 
@@ -70,6 +71,17 @@ def test_a_stream_is_at_its_roof(project):
     (variant,) = collect_json("explain", "k")["variants"]
     assert variant["findings"] == []
     assert variant["next_step"].startswith("It is at its roof, the rate of the HBM")
+
+
+@pytest.mark.slow
+@pytest.mark.needs("clang")
+@pytest.mark.parametrize(
+    ("name", "code"), [("reduction", "atomic_contention"), ("convolution_2d", "repeated_loads")]
+)
+def test_a_bundled_baseline_is_told_what_its_last_variant_does(project, name, code):
+    baseline, *_, last = collect_json("explain", name)["variants"]
+    assert step_of(baseline)["code"] == code
+    assert last["next_step"].startswith("It is at its roof")
 
 
 def test_an_older_runs_finding_that_gains_nothing_is_no_step():

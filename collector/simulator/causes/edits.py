@@ -15,6 +15,8 @@ from collector.simulator.recorded.recording import (
     TURNS,
 )
 
+UNROLLING = 4
+
 
 def scaled(
     launch: RecordedLaunch, own: Mask, names: Sequence[str], factor: float | WaveTable
@@ -44,6 +46,10 @@ def reworked(launch: RecordedLaunch, own: Mask, products: float, rest: float) ->
         return replace(spot, work=changed)
 
     return respotted(launch, own, edit)
+
+
+def unrolled(launch: RecordedLaunch, loop: Mask, count: int) -> RecordedLaunch:
+    return reworked(scaled(launch, loop, ["executions"], 1 / count), loop, count, count)
 
 
 def regridded(launch: RecordedLaunch, factor: float) -> RecordedLaunch:

@@ -9,6 +9,7 @@ from collector.model import units
 from collector.model.explanation import Cause
 from collector.simulator.causes import edits
 from collector.simulator.causes.trials import Mask, Trials
+from collector.simulator.recorded import RecordedLaunch
 from collector.simulator.recorded.recording import SECTOR_BYTES, SUMMED, TRAFFIC, TURNS
 
 # An access is wasteful if it takes this many times the sectors or bank cycles that it needs.
@@ -104,23 +105,29 @@ def contended_atomics(trials: Trials) -> Iterator[Cause]:
     if span > trials.topology.lds.bytes:
         return
     sectors = span // SECTOR_BYTES + 1
-    resident = trials.topology.compute_units * trials.timed.resident_groups
+    blocks, fewer = _best_smaller_grid(trials, own, sectors / count)
     if sectors > 1:
-        where, left = f"{units.size(sectors * SECTOR_BYTES)} of {name}", resident * sectors
+        where = f"{units.size(sectors * SECTOR_BYTES)} of {name}"
         remedy = (
-            f"Send fewer atomics: launch about {resident:,} blocks that each gather their share in "
+            f"Send fewer atomics: launch about {blocks:,} blocks that each gather their share in "
             f"a copy of {name} in LDS, and add that copy once at the end."
         )
     elif count > 2 * launch.groups:
-        where, left = f"one place in {name}", launch.groups
+        where, fewer = (
+            f"one place in {name}",
+            edits.scaled(launch, own, TRAFFIC, launch.groups / count),
+        )
         remedy = "Send one atomic for each block: combine its values in each wave and in LDS first."
     else:
-        where, left = f"one place in {name}", resident
-        remedy = f"Launch about {resident:,} blocks, and let each loop over more elements."
+        where = f"one place in {name}"
+        remedy = (
+            f"Send fewer atomics: launch about {blocks:,} blocks, and let each thread loop over "
+            f"more elements, {edits.UNROLLING} at a time."
+        )
     message = (
         f"About {count:,.0f} atomics go to {where}. Those to one place take {each_ns:g} ns each."
     )
-    gain = trials.gain(edits.scaled(launch, own, TRAFFIC, min(1, left / count)))
+    gain = trials.gain(fewer)
     yield trials.cause("atomic_contention", own, (message, remedy), (count, "atomics"), gain)
 
 
@@ -157,6 +164,27 @@ def register_spills(trials: Trials) -> Iterator[Cause]:
     figure = code.scratch_bytes or 0, "bytes a lane"
     cause = trials.cause("register_spills", own, (message, remedy), figure, trials.gain(unspilt))
     yield cause.model_copy(update={"basis": "compiled"})
+
+
+def _best_smaller_grid(trials: Trials, atomics: Mask, share: float) -> tuple[int, RecordedLaunch]:
+    """The best count of blocks that each send `share` of today's atomics, and that launch."""
+    launch = trials.launch
+    loads = launch.where("load", shared=False) * trials.sums["bytes"]
+    loop = edits.loop_around(launch, int(loads.argmax()), is_outermost=True)
+
+    def with_blocks(blocks: int) -> RecordedLaunch:
+        fewer = edits.scaled(launch, atomics, TRAFFIC, min(1, share * blocks))
+        if not loop.any():
+            return fewer
+        longer = edits.scaled(fewer, loop | atomics, SUMMED, launch.groups / blocks)
+        longer = edits.unrolled(longer, loop & ~atomics, edits.UNROLLING)
+        return edits.regridded(longer, blocks / launch.groups)
+
+    # With no loop to lengthen, only a full device is known to hide the waits.
+    most = trials.timed.resident_groups
+    counts = {min(each, most) for each in (1, 2, 4, most)} if loop.any() else {most}
+    grids = sorted(min(launch.groups, trials.topology.compute_units * each) for each in counts)
+    return max(((each, with_blocks(each)) for each in grids), key=lambda pair: trials.gain(pair[1]))
 
 
 def _gain_without_conflicts(trials: Trials, own: Mask) -> float:

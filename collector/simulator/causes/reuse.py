@@ -118,9 +118,14 @@ def _tiled(trials: Trials, loads: Mask, loop: Mask, reuse: float) -> RecordedLau
     depth = min(_DEEPEST_TILE, edits.turns_of(launch, loop))
     # Reads of LDS take their offsets as constants, so a tile needs one turn's index arithmetic.
     tiled = edits.reworked(edits.scaled(launch, loop, ["executions"], 1 / depth), loop, depth, 1)
+    first, last = loads.nonzero()[0][[0, -1]]
+    among = np.isin(np.arange(len(loads)), range(first, last + 1))
+    if not loop.any():
+        tiled = edits.reworked(tiled, among, 1, 1 / reuse)
+    tiled = edits.respotted(tiled, among, lambda spot: replace(spot, left=(None, None)))
     tiled = edits.scaled(tiled, loads, ["bytes", "issued"], 1 / reuse)
     tiled = edits.coalesced(tiled, loads, trials.topology.line_bytes)
-    return edits.with_lds_tile(tiled, int(loads.nonzero()[0][-1]), read / reuse, read)
+    return edits.with_lds_tile(tiled, int(last), read / reuse, read)
 
 
 def _with_larger_tile(launch: RecordedLaunch, product: Product, side: int) -> RecordedLaunch:

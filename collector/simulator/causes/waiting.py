@@ -17,7 +17,6 @@ from collector.simulator.recorded.phases import stretches_of
 from collector.simulator.recorded.pricing import occupancy_of_recorded
 from collector.simulator.recorded.recording import ISSUES, SUMMED, TRAFFIC, WIDEST_BYTES
 
-_UNROLLING = 4
 # A loop is too short to unroll, split or prefetch in if it has fewer turns.
 _FEW_TURNS = 4
 # A kernel is taken for a reduction if it reads this many times the bytes that it writes.
@@ -35,7 +34,7 @@ def narrow_loads(trials: Trials) -> Iterator[Cause]:
     width = sums["bytes"][own].sum() / lanes[own].sum()
     count, loop = round(WIDEST_BYTES / width), edits.loop_around(launch, int(own.argmax()))
     if edits.turns_of(launch, loop) >= count and not launch.where("barrier")[loop].any():
-        widened = _unrolled(launch, loop, count)
+        widened = edits.unrolled(launch, loop, count)
         widened = edits.scaled(widened, narrow & loop, ISSUES, 1 / count)
     else:
         widened = _with_wider_threads(trials, count)
@@ -56,7 +55,7 @@ def serial_loads(trials: Trials) -> Iterator[Cause]:
     # Random addresses may come from the turn before, and then no two turns can overlap.
     is_random = sums["irregular"][loads] > sums["lanes"][loads] / 2
     buffers = {spot.buffer for spot in itertools.compress(launch.spots, loads)}
-    is_unrolled = loads.sum() >= _UNROLLING * len(buffers)
+    is_unrolled = loads.sum() >= edits.UNROLLING * len(buffers)
     is_plain = not launch.where("barrier", "atomic")[loop].any() and not is_random.all()
     if edits.turns_of(launch, loop) < _FEW_TURNS or is_unrolled or not is_plain:
         return
@@ -65,10 +64,10 @@ def serial_loads(trials: Trials) -> Iterator[Cause]:
         "the next turn sends more."
     )
     remedy = (
-        f"Unroll the loop by {_UNROLLING}, with the loads of all {_UNROLLING} turns ahead of the "
+        f"Unroll the loop by {edits.UNROLLING}, with the loads of all those turns ahead of the "
         "code that uses them."
     )
-    gain = trials.gain(_unrolled(launch, loop, _UNROLLING))
+    gain = trials.gain(edits.unrolled(launch, loop, edits.UNROLLING))
     figure = loads.sum(), "loads in flight"
     yield trials.cause("serial_loads", own & loop, (message, remedy), figure, gain)
 
@@ -116,9 +115,7 @@ def grid_too_small(trials: Trials) -> Iterator[Cause]:
         if launch.groups < cus
         else f"Its {blocks} fill only {filled:.0%} of the device's wave slots."
     )
-    remedy = (
-        f"Launch about {parts * launch.groups:,} blocks, and split this loop's turns among them."
-    )
+    remedy = f"Launch about {parts * launch.groups:,} blocks, and share out this loop's turns."
     gain = trials.gain(edits.regridded(edits.scaled(launch, loop, SUMMED, 1 / parts), parts))
     own = loop & launch.where("load", shared=False)
     figure = launch.groups, "blocks"
@@ -155,11 +152,6 @@ def low_occupancy(trials: Trials) -> Iterator[Cause]:
 
 def _vector_loads(launch: RecordedLaunch) -> Mask:
     return launch.where("load", shared=False) & launch.those(lambda s: s.buffer and not s.is_scalar)
-
-
-def _unrolled(launch: RecordedLaunch, loop: Mask, count: int) -> RecordedLaunch:
-    fewer = edits.scaled(launch, loop, ["executions"], 1 / count)
-    return edits.reworked(fewer, loop, count, count)
 
 
 def _with_wider_threads(trials: Trials, count: int) -> RecordedLaunch:

@@ -13,12 +13,16 @@ from collector.builds.compiling import in_parallel
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
 from collector.model.errors import InputError, ToolError
-from collector.model.explanation import ExplainedLaunch, Explanation, explanation_path
+from collector.model.explanation import ROOFS, ExplainedLaunch, Explanation, explanation_path
 from collector.simulator.causes import causes_of
 from collector.simulator.explaining.tracing import UntraceableError, trace_variant
 from collector.simulator.recorded import RecordedLaunch
+from collector.simulator.simulation import LAUNCH, Simulation
 from collector.simulator.topology import Topology
 from collector.store.drafts import Draft
+
+# A kernel is at a roof if that part is busy for this share of the time after its launch.
+_ROOF_SHARE = 0.75
 
 
 class Explainer:
@@ -61,6 +65,7 @@ class Explainer:
             time_ns=round(simulation.time_ns, 3),
             limit=limit,
             limit_share=round(part / simulation.time_ns, 3),
+            roof=_roof(simulation),
             findings=tuple(causes),
             launches=tuple(launches),
         )
@@ -98,6 +103,14 @@ class Explainer:
         if self._executor is None:
             raise UntraceableError("no clang for gfx942 was found. Run `collect setup`.")
         return trace_variant(self._executor, plan, variant)
+
+
+def _roof(simulation: Simulation) -> str | None:
+    launches = simulation.launches
+    busy = {part: sum(each.busy.get(part, 0) * each.time_ns for each in launches) for part in ROOFS}
+    part = max(busy, key=busy.__getitem__)
+    running_ns = simulation.time_ns - simulation.breakdown[LAUNCH]
+    return part if busy[part] >= _ROOF_SHARE * running_ns > simulation.time_ns / 2 else None
 
 
 def store_explanations(draft: Draft, explanations: Iterable[Explanation]) -> None:

@@ -6,6 +6,8 @@ from collector.simulator.recorded.recording import LaunchTrace
 
 
 class RecordedLaunch(LaunchTrace, SimulatedLaunch):
+    is_compiled = True
+
     def workload(self, circumstances: Circumstances) -> Workload:
         topology = circumstances.topology
         resident = self.resident_groups(topology, occupancy_of_recorded(self, topology))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from collector.analysis.occupancy import Occupancy
 from collector.simulator.launch import Circumstances, occupancy_on
@@ -12,6 +13,7 @@ from collector.simulator.recorded.phases import Phase, Stretch, stretches_of
 from collector.simulator.recorded.recording import LDS_BYTES_PER_CYCLE, LaunchTrace, WaveTable
 from collector.simulator.recorded.traffic import Levels, traffic_of
 from collector.simulator.steps import (
+    INFINITY_CACHE,
     L1,
     LDS,
     MATRIX,
@@ -31,6 +33,8 @@ _ROUNDS = 6
 # An access counts as coalesced if fewer than this share of its lanes are scattered. L1 then serves
 # 16 lanes a cycle, not 4.
 _COALESCED = 0.2
+# A triad, which writes a quarter of its bytes, is no faster than a copy.
+_FULLY_MIXED = 0.25
 _LOADED, _STORED, _COMPUTED = "loaded", "stored", "computed"
 # The instructions of an empty loop: an add, a compare and the branch.
 _LOOP_INSTRUCTIONS = 3
@@ -98,6 +102,7 @@ class _Pricing:
         for (name, level), amounts in zip(levels.items(), self._traffic, strict=True):
             rates = np.where(is_load, level.read_gbps, level.write_gbps)
             cycles[name] = amounts / rates * self._cycles_per_shared_ns
+        cycles[INFINITY_CACHE] = self._mixed(cycles[INFINITY_CACHE], is_load)
         each_ns = max(
             1 / topology.atomics.per_ns, launch.hottest_share * topology.atomics.one_address_ns
         )
@@ -105,6 +110,15 @@ class _Pricing:
             is_atomic * tallies["atomic_requests"] * each_ns * self._cycles_per_shared_ns
         )
         return cycles
+
+    def _mixed(self, cycles: WaveTable, is_load: NDArray[np.bool_]) -> WaveTable:
+        """The Infinity Cache's cycles, given how its reads and writes get in one another's way."""
+        amounts = self._traffic.infinity_cache
+        reads = amounts[..., is_load].sum() / max(amounts.sum(), 1)
+        mixed = amounts / self._topology.under_load.mixed_cache_gbps * self._cycles_per_shared_ns
+        share = min(1.0, float(min(reads, 1 - reads)) / _FULLY_MIXED)
+        slower: WaveTable = cycles + share * np.maximum(0, mixed - cycles)
+        return slower
 
     def _compute_cycles(self) -> tuple[dict[str, WaveTable], WaveTable]:
         """What each spot takes from the CU's components, and the least that it takes its wave."""
@@ -143,7 +157,9 @@ class _Pricing:
         ) -> Step:
             """`work` is the total over `turns` iterations."""
             each = {name: part / turns for name, part in work.busy.items() if part}
-            a_turn = Demand(each, work.least / turns, work.latency / turns, work.latency_cause)
+            a_turn = work._replace(
+                busy=each, least=work.least / turns, latency=work.latency / turns
+            )
             command = self._command(kind, places[0])
             return Step(command, turns / rounds, 0, needs, a_turn, makes=makes)
 
