@@ -89,8 +89,8 @@ def retarget(text: str, is_users: Callable[[str], bool], is_one_of_many: bool) -
     for function in module.functions:
         lines += _function_for_the_cpu(function, function.name in kernels.keys() | exported)
     code = _OF_THE_GPU.sub(_replacement, "\n".join(lines))
-    # LLVM would refuse these intrinsics now that what they return has no address space.
-    code = re.sub(r"@llvm\.(amdgcn\.[\w.]+\.ptr\()", r"@__ke_\1", code)
+    # LLVM would refuse these intrinsics now that their pointers have no address space.
+    code = re.sub(r"@llvm\.(amdgcn\.[\w.]+\.(?:ptr|rsrc|lds)\b)", r"@__ke_\1", code)
     if aliases:
         code = re.sub(GLOBAL_NAME, lambda name: aliases.get(name[0], name[0]), code)
     metadata = (f"{name} = {_without_values(value)}" for name, value in module.metadata.items())
