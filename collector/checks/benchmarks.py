@@ -14,6 +14,7 @@ from collector.benchmarks.variants import (
     ProgramVariant,
 )
 from collector.builds.compiling import in_parallel
+from collector.builds.sources import gather
 from collector.checks.benchmark_observations import runner_for
 from collector.checks.causes import with_cause
 from collector.checks.gpu_compiling import compile_variant
@@ -98,12 +99,21 @@ def _check_variant(
                     raise BuildError(compilation.fault)
     except BuildError as error:
         judgement = judge(Observation(error.diagnostic))
-    checked = Checked(first.definition.name, variant.name, judgement, variant.spec.expect)
-    if judgement.status != "pass" and variant.code:
-        return replace(checked, compilation=compilation).with_source_line(
-            executor.job(first, variant).folder
-        )
-    return replace(checked, compilation=compilation)
+    definition = first.definition
+    checked = Checked(
+        definition.name,
+        variant.name,
+        judgement,
+        variant.spec.expect,
+        compilation=compilation,
+        source=definition.folder / variant.code if variant.code else definition.file,
+        origins={},
+    )
+    if judgement.status == "pass" or not variant.code:
+        return checked
+    origins = gather(first, variant, None, executor.timeout, None).origins
+    checked = replace(checked, origins={name: paths[0] for name, paths in origins.items()})
+    return checked.with_source_line(executor.job(first, variant).folder)
 
 
 def _check_source(

@@ -47,6 +47,14 @@ def compile_program(binary: CpuBinary) -> Compilation:
     return compilation
 
 
+def unreported_refusal(binary: CpuBinary, reported: Sequence[Diagnostic]) -> Diagnostic | None:
+    """Where a kernel fails already: other code that does not compile, though it never ran."""
+    ptx = sorted((place for each in binary.objects for place in each.ptx), key=str)
+    faults = [*binary.refusals.values(), *(inline_ptx(place, place) for place in ptx)]
+    places = {place for each in reported for place in (each.symptom, each.cause)}
+    return next((f for f in faults if f.code != "unsupported" and f.symptom not in places), None)
+
+
 def compile_variant(binary: CpuBinary) -> Compilation:
     """The code that its kernels do not need is left out, as it would be for a GPU."""
     if any(each.ptx for each in binary.objects):

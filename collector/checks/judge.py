@@ -3,7 +3,7 @@
 benchmark_observations.py and program_observations.py supply what was observed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -105,6 +105,18 @@ class Checked:
     compilation: Compilation | None = None
     # The text of the line of the cause or, where that is not known, of the symptom.
     source_line: str | None = None
+    # The program's first file, or the variant's.
+    source: Path | None = None
+    # A benchmark is built from copies. These are its own files, by the names in the diagnostic.
+    origins: Mapping[str, Path] | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name if self.origins is None else f"{self.benchmark}/{self.name}"
+
+    def users_file(self, place: Place, folder: Path) -> Path | None:
+        """A whole program's places are relative to `folder`. None for code that we generated."""
+        return folder / place.file if self.origins is None else self.origins.get(place.file)
 
     def with_source_line(self, folder: Path) -> "Checked":
         """The diagnostic's files are relative to `folder`."""

@@ -8,6 +8,7 @@ from collector.checks.program_observations import (
     MORE_TIME,
     ProgramRuns,
     observe_host,
+    observe_host_alone,
     observe_launch,
     observe_wide_launch,
 )
@@ -37,6 +38,8 @@ def entries_of(runs: ProgramRuns) -> list[Checked]:
         host = judge(observe_host(runs))
         if host.status != "pass":
             entries.append(Checked(HOST_CODE, HOST_CODE, host))
+    elif (host := judge(observe_host_alone(runs))).status == "fail":
+        entries.append(Checked(HOST_CODE, HOST_CODE, host))
     return entries
 
 

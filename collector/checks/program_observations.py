@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from collector.checks.judge import OUR_LIMITS, Difference, Observation
+from collector.checks.judge import INDEPENDENT_OF_DATA, OUR_LIMITS, Difference, Observation
 from collector.checks.written_files import file_difference
 from collector.executor.building import CUDA_WARP, WAVEFRONT
 from collector.executor.diagnostics import Diagnostic
@@ -129,6 +129,17 @@ def observe_host(runs: ProgramRuns) -> Observation:
         host_adapts_to_the_width=runs.adapts_to_the_width,
         fails_its_own_check=bool(complaint),
         not_covered=_unfinished_program(runs),
+    )
+
+
+def observe_host_alone(runs: ProgramRuns) -> Observation:
+    """Where a kernel fails: only a fault of the host code that cannot follow from that."""
+    first, wide = runs.first, runs.wide.host_fault if runs.wide else None
+    is_sound = not any(launch.fault_event for launch in first.launches.values())
+    own = wide if wide and wide.code in INDEPENDENT_OF_DATA else None
+    return Observation(
+        _worse(first.host_fault if is_sound else None, own, runs),
+        follows_a_partial_launch=first.exact_until < math.inf,
     )
 
 

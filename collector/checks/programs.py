@@ -11,7 +11,7 @@ from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.builds.compiling import in_parallel
 from collector.builds.sources import gather, write_files
 from collector.checks.causes import with_cause
-from collector.checks.gpu_compiling import Compilation, compile_program
+from collector.checks.gpu_compiling import Compilation, compile_program, unreported_refusal
 from collector.checks.judge import Checked, Judgement, Observation, judge, worst
 from collector.checks.program_entries import HOST_CODE, entries_of
 from collector.checks.program_runs import ProgramRunner
@@ -57,13 +57,14 @@ class ProgramCheck:
 
 def check_program(program: WholeProgram, executor: Executor, wavefront: int) -> ProgramCheck:
     builder, job = executor.builder, program.job
+    source = job.folder / job.files[0]
     widths = list(dict.fromkeys((wavefront, CUDA_WARP)))
     try:
         binaries = in_parallel(
             [functools.partial(_build, builder, job, w, wavefront) for w in widths]
         )
     except BuildError as error:
-        refused = Checked(HOST_CODE, HOST_CODE, judge(Observation(error.diagnostic)))
+        refused = Checked(HOST_CODE, HOST_CODE, judge(Observation(error.diagnostic)), source=source)
         return ProgramCheck([refused.with_source_line(job.folder)])
     with tempfile.TemporaryDirectory() as work:
         overlay = Overlay(
@@ -84,9 +85,13 @@ def check_program(program: WholeProgram, executor: Executor, wavefront: int) -> 
             )
     if wavefront == WAVEFRONT and all(each.judgement.status != "fail" for each in checked):
         checked = _with_compilation(checked, compile_program(binaries[0]))
+    elif wavefront == WAVEFRONT and all(each.name != HOST_CODE for each in checked):
+        reported = [each.judgement.diagnostic for each in checked]
+        if fault := unreported_refusal(binaries[0], reported):
+            checked.append(Checked(HOST_CODE, HOST_CODE, judge(Observation(fault))))
     launched = {each.name for each in checked}
     return ProgramCheck(
-        [each.with_source_line(job.folder) for each in checked],
+        [replace(each, source=source).with_source_line(job.folder) for each in checked],
         tuple(kernel for kernel in binaries[0].kernels if kernel not in launched),
         tuple((runs.wide or runs.first).warnings),
     )

@@ -16,7 +16,7 @@ from collector.checks import entries
 from collector.checks.benchmarks import check_benchmarks
 from collector.checks.judge import Checked
 from collector.checks.programs import SOURCE_SUFFIXES, WholeProgram, check_program
-from collector.cli import parameters, terminal, verdicts
+from collector.cli import check_reports, parameters, terminal, verdicts
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
 from collector.model.errors import InputError
@@ -57,6 +57,7 @@ class _WithProgramArguments(click.Command):
     default=True,
     help="Exit 1 for code that cannot be judged (the default), or only for a failure.",
 )
+@check_reports.options
 @parameters.json_option
 def command(
     names: tuple[str, ...],
@@ -66,6 +67,7 @@ def command(
     params: tuple[str, ...],
     timeout: float,
     strict: bool,
+    reports: check_reports.CheckReports,
     as_json: bool,
 ) -> None:
     """Run CUDA or HIP on the CPU, and name what would go wrong with 64 lanes.
@@ -105,18 +107,21 @@ def command(
             for each in definitions:
                 if each.name in failed and GUESS.encode() in each.file.read_bytes():
                     progress.warn(f"{each.name} still has lines marked GUESS: check those first.")
+    folder = project.root if project and not files else Path.cwd()
+    sorted_out = reports.write(results, not_launched, names, folder, width)
+    rows = list(zip(results, sorted_out.rows, strict=False))
     if as_json:
-        variants = [entries.as_json(result) for result in results]
+        variants = [entries.as_json(result) | {"known": row.is_known} for result, row in rows]
+        mended = [fault.model_dump() for fault in sorted_out.mended]
         terminal.echo_json({"wavefront": width, "variants": variants, "not_launched": not_launched})
+        terminal.echo_json({"mended": mended})
     else:
-        for result in results:
-            verdicts.show_entry(
-                result, result.name if files else f"{result.benchmark}/{result.name}"
-            )
+        for result, row in rows:
+            verdicts.show_entry(result, result.title + " (known)" * row.is_known)
         verdicts.show_compilations(results)
         verdicts.show_closing(results, not_launched)
-    unjudged = any(result.judgement.status == "cannot_judge" for result in results)
-    if any(result.is_unexpected_failure for result in results) or (strict and unjudged):
+        reports.show_known(sorted_out)
+    if check_reports.has_failed(sorted_out, strict):
         click.get_current_context().exit(1)
 
 

@@ -8,7 +8,7 @@ from collector.store.new_project import init_project, start_repository
 
 @click.command("init")
 def command() -> None:
-    """Make this folder a project: mkdocs.yml, docs/benchmark_runs/ and a GitHub Pages workflow.
+    """Make this folder a project: mkdocs.yml, docs/benchmark_runs/ and GitHub's workflows.
 
     An existing mkdocs.yml gains the plugin and is otherwise left as it is.
     """

@@ -61,6 +61,7 @@ def _workflows(root: Path, source: str) -> dict[Path, str]:
     folder = root.resolve().relative_to(top)
     suffix = re.sub(r"[^\w-]", "-", "".join(f"-{part}" for part in folder.parts))
     names = {"pages.yml": f"kernel-evidence{suffix}.yml", "compare.yml": "kernel-comparison.yml"}
+    names["check.yml"] = f"kernel-check{suffix}.yml"
     workflows = {}
     for template, name in names.items():
         text = (_TEMPLATES / template).read_text("utf-8")

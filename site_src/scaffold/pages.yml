@@ -47,28 +47,6 @@ jobs:
       - name: Fail on a wrong or slower run
         if: github.event_name == 'pull_request'
         run: collect audit --fail-on error --fail-if-slower 10
-      - name: Look for kernels
-        id: kernels
-        # With no benchmark in the project, `collect check` would check the bundled examples.
-        run: |
-          if compgen -G 'kernels/*/benchmark.toml'; then
-            echo "found=true" >> "$GITHUB_OUTPUT"
-          else
-            echo "found=false" >> "$GITHUB_OUTPUT"
-            echo "::notice::No kernel was checked, because kernels/ holds no benchmark."
-          fi
-      - name: Keep the toolchain for this pull request's next check
-        if: github.event_name == 'pull_request' && steps.kernels.outputs.found == 'true'
-        uses: actions/cache@v6
-        with:
-          path: ~/.cache/kernel-evidence/toolchain
-          key: kernel-evidence-toolchain-${{ env.KERNEL_EVIDENCE_SOURCE }}
-      - name: Install clang and HIP's headers
-        if: github.event_name == 'pull_request' && steps.kernels.outputs.found == 'true'
-        run: collect setup
-      - name: Fail on a wrong kernel
-        if: github.event_name == 'pull_request' && steps.kernels.outputs.found == 'true'
-        run: collect check
       - name: Restore what the last build computed
         uses: actions/cache/restore@v6
         with:

@@ -157,7 +157,9 @@ def installed_from(monkeypatch, record):
 def test_init_writes_what_is_lacking_once(tmp_path, monkeypatch):
     installed_from(monkeypatch, None)
     *written, advice = init_project(tmp_path)
-    workflows = [f".github/workflows/kernel-{name}.yml" for name in ("evidence", "comparison")]
+    workflows = [
+        f".github/workflows/kernel-{name}.yml" for name in ("evidence", "comparison", "check")
+    ]
     files = ["mkdocs.yml", "docs/benchmark_runs/.gitattributes", ".gitignore", *workflows]
     assert written == [f"Wrote {name}" for name in files]
     assert "KERNEL_EVIDENCE_SOURCE" in advice

@@ -16,7 +16,12 @@ from tests.support.workflows import Workflow
 SOURCE = "git+https://example.invalid/kernel-evidence@abc"
 FOLDER = "gpu work/it's é"
 PAGES, COMPARISON = "kernel-evidence-gpu-work-it-s-é.yml", "kernel-comparison.yml"
+CHECK = "kernel-check-gpu-work-it-s-é.yml"
+FORK = {"github.event.pull_request.head.repo.full_name": "a/fork"}
 PULL_REQUEST = {
+    "github.actor": "author",
+    "github.ref_name": "7/merge",
+    "github.event.repository.default_branch": "main",
     "github.event_name": "pull_request",
     "github.event.number": 7,
     "github.event.repository.private": True,
@@ -85,7 +90,7 @@ def merge(branch):
 @pytest.mark.needs("actionlint")
 def test_the_workflows_lie_at_the_top_and_pass_actionlint(top):
     files = sorted((top / ".github/workflows").iterdir())
-    assert [file.name for file in files] == [COMPARISON, PAGES]
+    assert [file.name for file in files] == [CHECK, COMPARISON, PAGES]
     assert not Path(".github").exists()
     subprocess.run([tools.find("actionlint"), *files], check=True)
     assert "project already" in collect("init").stdout
@@ -94,11 +99,24 @@ def test_the_workflows_lie_at_the_top_and_pass_actionlint(top):
 def test_a_forks_first_pull_request_builds_and_checks_no_example(workflow):
     commit("change")
     merge("change")
-    job = workflow(PAGES, {"github.event.pull_request.head.repo.full_name": "a/fork"}).run("build")
+    job = workflow(PAGES, FORK).run("build")
+    assert job.result == "success", job.log
+    assert "cache/save" not in job.uses
+    run = workflow(CHECK, FORK)
+    job = run.run("check")
     assert job.result == "success", job.log
     assert "No kernel was checked" in job.log
-    assert "cache/save" not in job.uses
     assert "Ready: clang" not in job.log
+    assert run.run("report").result == "skipped"
+
+
+def test_the_job_that_runs_a_pull_requests_code_may_not_write(workflow):
+    definition = workflow(CHECK, {}).definition
+    assert definition["permissions"] == {}
+    assert definition["jobs"]["check"]["permissions"] == {"contents": "read"}
+    assert "token" not in json.dumps(definition["jobs"]["check"])
+    # YAML reads the key `on` as true.
+    assert set(definition[True]) == {"push", "pull_request", "workflow_dispatch"}
 
 
 def test_a_slower_run_fails_a_pull_request_and_is_published_once_merged(workflow, tmp_path):
@@ -127,18 +145,35 @@ def test_a_removed_run_fails_a_pull_request(workflow, top, tmp_path):
 
 
 @pytest.mark.needs("clang")
+@pytest.mark.needs("jq")
 @pytest.mark.slow
-def test_a_wrong_kernel_fails_a_pull_request(workflow):
+def test_a_wrong_kernel_fails_a_pull_request_until_it_is_known(workflow, tmp_path):
     collect("new", "mine")
     source = Path("kernels/mine/baseline.cu")
     source.write_text(source.read_text().replace("+ y[", "- y["))
     commit("change")
     merge("change")
-    job = workflow(PAGES, {}).run("build")
+    run = workflow(CHECK, FORK | {"github.event.repository.private": False})
+    job = run.run("check")
     assert job.failed_step == "Fail on a wrong kernel"
     assert "mine/baseline: FAIL" in job.log
     assert "Ready: clang" in job.log
     assert "cache" in job.uses
+    assert "Faults: " in (run.scratch / "check/temp dir/summary").read_text()
+    job = run.run("report")
+    assert (job.result, job.uses[-1]) == ("success", "github/codeql-action/upload-sarif"), job.log
+    assert (tmp_path / "comments.json").read_text() == "[]"
+
+    collect("check", "--known", "known-faults.json", "--update-known")
+    commit("known")
+    merge("known")
+    run = workflow(CHECK, {})
+    assert run.run("check").result == "success"
+    job = run.run("report")
+    assert (job.result, job.uses[-1]) == ("success", "download-artifact"), job.log
+    (comment,) = json.loads((tmp_path / "comments.json").read_text())
+    assert "Known faults: " in comment["body"]
+    assert f"{FOLDER}/kernels/mine/baseline.cu" in comment["body"]
 
 
 @pytest.mark.needs("jq")

@@ -48,15 +48,18 @@ class Workflow:
         else:
             job.result = "skipped"
         self.context[f"needs.{name}.result"] = job.result
+        for key, value in definition.get("outputs", {}).items():
+            self.context[f"needs.{name}.outputs.{key}"] = self._text(value)
         return job
 
     def _value(self, expression):
         def look_up(found):
             name = found[0]
-            return repr(self.context.get(name, "") if "vars." in name else self.context[name])
+            may_be_unset = "vars." in name or ".outputs." in name
+            return repr(self.context.get(name, "") if may_be_unset else self.context[name])
 
         python = expression.removeprefix("${{").removesuffix("}}").replace("cancelled()", "False")
-        python = re.sub(r"!(?!=)", " not ", python).replace("&&", "and")
+        python = re.sub(r"!(?!=)", " not ", python).replace("&&", "and").replace("||", "or")
         return eval(re.sub(r"\b[a-z]+(\.\w+)+", look_up, python).strip(), {})
 
     def _text(self, text):
@@ -78,6 +81,8 @@ class Workflow:
             shutil.copytree(self.scratch / "artifacts" / inputs["name"], path, dirs_exist_ok=True)
         elif action == "upload-pages-artifact":
             assert (path / "index.html").is_file()
+        elif action == "github/codeql-action/upload-sarif":
+            assert any(Path(inputs["sarif_file"]).glob("*.sarif"))
         elif action == "cache/save":
             assert any(path.iterdir())
         else:

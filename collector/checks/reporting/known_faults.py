@@ -1,0 +1,102 @@
+"""The file of faults that a team knows of, so that a check fails only on new ones."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from collector.checks.program_entries import HOST_CODE
+from collector.checks.reporting.rows import KernelRow
+from collector.model.errors import InputError
+from collector.model.record import Record
+from collector.store.toml_files import read_text
+from collector.store.whole_files import write_whole
+
+_LAYOUT = re.compile(r"//.*|/\*.*?\*/|\s")
+
+
+class KnownFault(Record):
+    """It has its line's text and not its number, so that it holds when lines move."""
+
+    program: str
+    kernel: str
+    status: Literal["fail", "cannot_judge"]
+    code: str
+    file: str = ""
+    text: str = ""
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        text = _LAYOUT.sub("", self.text)
+        return self.program, self.kernel, self.status, self.code, self.file, text
+
+
+class _KnownFile(Record):
+    known_faults: tuple[KnownFault, ...]
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """`mended` are the known faults whose kernels pass. `unchecked` are those with no verdict."""
+
+    rows: Sequence[KernelRow]
+    mended: Sequence[KnownFault] = ()
+    unchecked: Sequence[KnownFault] = ()
+
+
+def fault_of(row: KernelRow) -> KnownFault:
+    fault = KnownFault(program=row.program, kernel=row.kernel, status="fail", code=row.code)
+    if row.status == "cannot_judge":
+        # Where the time ran out, for one, differs from run to run.
+        return fault.model_copy(update={"status": row.status})
+    return fault.model_copy(update={"file": row.place.file if row.place else "", "text": row.text})
+
+
+def read_known(file: Path) -> tuple[KnownFault, ...]:
+    try:
+        return _KnownFile.model_validate_json(read_text(file)).known_faults
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
+        raise InputError(
+            f"{file} is not a file of known faults: {problem}.",
+            "Correct it, or remove it and write it again with --update-known.",
+        ) from None
+
+
+def against_known(rows: Sequence[KernelRow], known: Sequence[KnownFault]) -> Sorted:
+    """Each known fault excuses one entry at most."""
+    left = Counter(fault.identity for fault in known)
+    marked = []
+    for row in rows:
+        is_known = row.is_open and left[fault_of(row).identity] > 0
+        if is_known:
+            left[fault_of(row).identity] -= 1
+        marked.append(replace(row, is_known=is_known))
+    still_open = {(row.program, row.kernel) for row in rows if row.is_open}
+    passed = {(row.program, row.kernel) for row in rows if row.status == "pass"}
+    # Host code that passes has no entry.
+    passed |= {
+        (program, HOST_CODE) for program in {p for p, _ in passed} - {p for p, _ in still_open}
+    }
+    gone = [fault for fault in known if (fault.program, fault.kernel) not in still_open]
+    mended = [fault for fault in gone if (fault.program, fault.kernel) in passed]
+    return Sorted(marked, mended, [fault for fault in gone if fault not in mended])
+
+
+def updated(found: Sorted, root: Path) -> list[KnownFault]:
+    """Those of programs that were not checked this time stay, as long as their files exist."""
+    checked = {row.program for row in found.rows}
+    kept = [f for f in found.unchecked if f.program not in checked and (root / f.program).exists()]
+    faults = [*kept, *(fault_of(row) for row in found.rows if row.is_open)]
+    return sorted(faults, key=lambda fault: fault.identity)
+
+
+def write_known(file: Path, faults: Sequence[KnownFault]) -> None:
+    listed = {"known_faults": [fault.model_dump(exclude_defaults=True) for fault in faults]}
+    write_whole(file, (json.dumps(listed, indent=2, ensure_ascii=False) + "\n").encode())
