@@ -54,14 +54,39 @@ def _of_kernel(kernel: str, launches: Sequence[Checked | None], runs: ProgramRun
     if judged and (found := worst(judged)).judgement.status != "pass":
         return replace(found, judgement=found.judgement.under(f"in launch {found.launch:,}"))
     covered = units.counted(len(launches), "launch", "launches")
-    if len(judged) < len(launches):
+    repeats = _repeats_left_out(kernel, runs)
+    if len(judged) + repeats < len(launches) or not judged:
         summary = f"the time ran out after {len(judged):,} of its {covered}, which showed no fault"
         unrun = Diagnostic("timeout", summary, fix=MORE_TIME)
         return Checked(kernel, kernel, judge(Observation(not_covered=unrun)))
     what = "the same at 32 and 64 lanes" if runs.wide else "no fault at 32 lanes"
     right = Diagnostic("right", f"{what}, in {covered}")
+    if repeats:
+        right = right.noting(
+            f"{repeats:,} of those repeat earlier arguments, and were left out to save time."
+        )
+    records = [
+        each for each in (runs.wide or runs.first).launches.values() if each.kernel == kernel
+    ]
+    if unwatched := sum(each.unwatched_blocks for each in records):
+        blocks = sum(each.blocks_run for each in records)
+        right = right.noting(
+            f"All {blocks:,} blocks were run and their output compared, and {blocks - unwatched:,} "
+            "were watched for overruns and races, with the first and last along each axis."
+        )
     if any(each.unit.has_amd_macros for each in runs.first.execution.binary.objects):
         right = right.noting(
             "Its code for NVIDIA alone cannot run here, so both runs took AMD's branches."
         )
     return Checked(kernel, kernel, Judgement("pass", right))
+
+
+def _repeats_left_out(kernel: str, runs: ProgramRuns) -> int:
+    def numbers(coverage: str) -> set[int]:
+        made = (run for run in (runs.first, runs.backward, runs.wide) if run)
+        records = (each for run in made for each in run.launches.values())
+        return {
+            each.number for each in records if (each.kernel, each.coverage) == (kernel, coverage)
+        }
+
+    return len(numbers("repeated") - numbers("skipped"))

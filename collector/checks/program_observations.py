@@ -246,7 +246,7 @@ def _coverage(
     for words, record in records:
         if record and (cut := _cut_short(record, words)):
             return cut
-    if any(record and record.coverage == "skipped" for _, record in records):
+    if any(record and record.coverage in ("skipped", "repeated") for _, record in records):
         return None
     if backward is None and runs.backward.timed_out:
         return None

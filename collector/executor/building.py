@@ -128,7 +128,12 @@ class CpuBuilder:
 
     def _compile(self, job: CpuJob, number: int, wavefront: int) -> Objects:
         compiler = ObjectCompiler(
-            self.front_end, self._cache, number, len(job.files) > 1, job.is_traced
+            self.front_end,
+            self._cache,
+            number,
+            len(job.files) > 1,
+            job.is_traced,
+            job.is_whole_program,
         )
         unit = job.unit(job.files[number], wavefront)
         if not (job.is_cuda and wavefront == CUDA_WARP):

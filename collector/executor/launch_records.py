@@ -12,7 +12,8 @@ from collector.executor.diagnostics import Diagnostic, Place
 from collector.executor.execution import Execution, Fields
 from collector.model import units
 
-Coverage = Literal["whole", "unchanged", "partial", "skipped", "faulted", "unfinished"]
+# A "repeated" launch was skipped too, but the same one had run before, with the same arguments.
+Coverage = Literal["whole", "unchanged", "partial", "skipped", "repeated", "faulted", "unfinished"]
 _COMPLAINT = re.compile(r"(?i)\b(fail(ed|ure|s)?|mismatch(es)?|incorrect|wrong|errors?)\b")
 _APPROVAL = re.compile(r"(?i)\b(pass(ed)?|success(ful)?|correct|match(es)?|ok)\b")
 _SHOWN_CHARACTERS = 400
@@ -46,6 +47,7 @@ class LaunchRecord:
     coverage: Coverage = "unfinished"
     blocks_run: int = 0
     blocks: int = 0
+    unwatched_blocks: int = 0
     fault_event: Fields | None = None
     # The first access with no barrier before it, in "shared" and in "global" memory.
     hazards: dict[str, Fields] = field(default_factory=dict)
@@ -101,7 +103,7 @@ class ProgramRun:
     def ran_out_of_time(self) -> bool:
         """Whether it was killed, or a launch was cut short or left out."""
         coverages = {launch.coverage for launch in self.launches.values()}
-        return self.timed_out or bool(coverages & {"partial", "skipped"})
+        return self.timed_out or bool(coverages & {"partial", "skipped", "repeated"})
 
     @property
     def differs(self) -> bool:
@@ -155,7 +157,7 @@ class ProgramRun:
                 self.host_fault = self.execution.diagnostic(fields)
         elif kind == "end":
             launch.coverage = cast(Coverage, fields[0])
-            launch.blocks_run, launch.blocks = int(fields[1]), int(fields[2])
+            launch.blocks_run, launch.blocks, launch.unwatched_blocks = map(int, fields[1:])
         elif kind == "fault":
             launch.fault_event = fields
         elif kind == "needs_hip":

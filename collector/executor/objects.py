@@ -79,6 +79,8 @@ class ObjectCompiler:
     number: int = 0
     is_one_of_many: bool = False
     is_traced: bool = False
+    # A whole program may have a GPU's sizes, so it is built for speed too.
+    is_whole_program: bool = False
 
     def compile(self, unit: Unit) -> Objects:
         if unit.file.endswith(".c"):
@@ -89,7 +91,13 @@ class ObjectCompiler:
             unit, refusals = self._recovered(unit, passes[-1])
             passes = self._both_passes(unit)
         device, host = (self._output_of(each) for each in (passes[0], passes[-1]))
-        settings = (self.front_end.clang, _own_source(), _cpu_flags(), self.number)
+        settings = (
+            self.front_end.clang,
+            _own_source(),
+            _cpu_flags(),
+            self.number,
+            self.is_whole_program,
+        )
         device_key = key_of(settings, device, unit.wavefront, self.is_one_of_many, self.is_traced)
         on_device = cached_folder(
             self.cache, device_key, functools.partial(self._compile_device, device, unit.wavefront)
@@ -143,7 +151,8 @@ class ObjectCompiler:
             return [device, self._run(unit, "host", words)]
 
     def _device_flags(self) -> list[str]:
-        as_written = [*_AS_WRITTEN, "-Xclang=-disable-lifetime-markers"]
+        # Products fuse only as the source says, so that a kernel's two copies round alike.
+        as_written = [*_AS_WRITTEN, "-Xclang=-disable-lifetime-markers", "-ffp-contract=on"]
         level = ["-O3", "-include", str(_TRACE_CALLS)] if self.is_traced else as_written
         words = [*level, "-g", "-fstandalone-debug"]
         for name in _ALL_LIBRARIES if self.is_traced else _DEVICE_LIBRARIES:
@@ -182,7 +191,13 @@ class ObjectCompiler:
         opt = [str(self.front_end.clang.tool("opt")), "-S", f"-passes={passes}", "retargeted.ll"]
         inlined = self._step(opt, folder).stdout.decode("latin-1")
         code = tables.finish(
-            inlined, retargeted, self._module_id, is_users, wavefront, self.is_traced
+            inlined,
+            retargeted,
+            self._module_id,
+            is_users,
+            wavefront,
+            self.is_traced,
+            self.is_whole_program,
         )
         self._generate(code.text, "device", _cpu_flags(), folder)
         (folder / "retargeted.ll").unlink()
@@ -218,7 +233,7 @@ class ObjectCompiler:
                 clang.path,
                 *clang.flags,
                 "-w",
-                "-O1",
+                "-O2" if self.is_whole_program else "-O1",
                 "-fno-pie",
                 "-ffunction-sections",
                 *flags,
@@ -260,7 +275,7 @@ class ObjectCompiler:
         text = self._output_of(
             self.front_end.run_as_c(dataclasses.replace(unit, flags=tuple(flags)), words)
         )
-        key = key_of(self.front_end.clang, text)
+        key = key_of(self.front_end.clang, text, self.is_whole_program)
         folder = cached_folder(self.cache, key, functools.partial(self._compile_host, text))
         return Objects((folder / "host.o",), unit)
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from collector.builds.front_end.passes import FrontEnd
 
 RUNTIME = Path(__file__).with_name("runtime")
 _OVERLAY = Path(__file__).with_name("overlay")
-_ONLY_FOR_WHOLE_PROGRAMS = ("whole_program.o", "steady_clock.o")
+_ONLY_FOR_WHOLE_PROGRAMS = ("whole_program", "steady_clock")
 _LANGUAGE = ("-std=gnu++17", "-fno-strict-aliasing", "-fwrapv", "-fno-pie", "-w")
 _HIP_FUNCTION = re.compile(r"(?m)^(?!static|inline)[\w *]+\b(hip[A-Z]\w+)\s*\(")
 
@@ -28,9 +29,7 @@ class Runtime:
     def objects(self, is_whole_program: bool) -> list[Path]:
         folder = cached_folder(self._front_end.cache, f"runtime-{self.key}", self._compile_parts)
         found = sorted(folder.glob("*.o"))
-        return [
-            path for path in found if is_whole_program or path.name not in _ONLY_FOR_WHOLE_PROGRAMS
-        ]
+        return [path for path in found if is_whole_program or path.stem != "whole_program"]
 
     def overlay(self) -> Path:
         """The tool that keeps a whole program from the user's files."""
@@ -45,17 +44,20 @@ class Runtime:
         (folder / "lacking.cpp").write_text(self._lacking_functions())
         hip = ["-D__HIP_PLATFORM_AMD__", "-isystem", str(self._front_end.clang.hip_headers)]
 
-        def compile_part(source: Path) -> None:
-            level = "-O1" if source.parent.name == "host" else "-O2"
-            output = (
-                f"{source.parent.name}_{source.stem}"
-                if source.parent.parent == RUNTIME
-                else source.stem
+        def compile_unit(name: str, sources: Sequence[Path]) -> None:
+            (folder / f"{name}.cpp").write_bytes(
+                b"".join(b'#include "%s"\n' % bytes(s) for s in sources)
             )
-            self._compile([level, *hip, "-c", source, "-o", f"{output}.o"], folder)
+            level = "-O1" if name == "host" else "-O2"
+            self._compile([level, *hip, "-c", f"{name}.cpp"], folder)
 
-        sources = [*RUNTIME.rglob("*.cpp"), folder / "lacking.cpp"]
-        in_parallel([functools.partial(compile_part, source) for source in sources])
+        # A folder is one unit, since reading the headers is most of the time.
+        units: dict[str, list[Path]] = defaultdict(list)
+        for source in sorted(RUNTIME.rglob("*.cpp")):
+            is_apart = source.stem in _ONLY_FOR_WHOLE_PROGRAMS
+            units["whole_program" if is_apart else source.parent.name].append(source)
+        units["others"] = [folder / "lacking.cpp"]
+        in_parallel([functools.partial(compile_unit, *unit) for unit in units.items()])
 
     def _lacking_functions(self) -> str:
         """A weak definition of each of HIP's functions, for those that runtime/host/ lacks."""

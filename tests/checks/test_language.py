@@ -1,7 +1,10 @@
 """What the compiler accepts runs: each program checks its own results."""
 
+import functools
+
 import pytest
 
+from collector.builds.front_end.passes import FrontEnd, Unit
 from tests.checks.test_programs import statuses
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("clang")]
@@ -101,3 +104,13 @@ def test_ptx_with_a_fallback_passes_and_says_what_was_compared(check_program):
     int main() { unsigned* x; cudaMalloc(&x, 4); lanes<<<1, 1>>>(x); }"""
     found = check_program(source)["lanes"]
     assert (found["status"], "AMD's branches" in found["message"]) == ("pass", True)
+
+
+def test_a_precompiled_header_that_clang_refuses_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "k.hip").write_text("__global__ void k(int* x) { *x = threadIdx.x; }")
+    run = functools.partial(FrontEnd().run, Unit(tmp_path, "k.hip"), "device", ["-fsyntax-only"])
+    assert run().ok
+    (precompiled,) = tmp_path.rglob("hip.pch")
+    precompiled.write_bytes(b"damaged")
+    assert run().ok

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +22,7 @@ Pass = Literal["host", "device"]
 
 # AMD's own _sync functions would stop a whole file for one narrow mask. Ours are always there.
 _AMDS_MASKS = "-DHIP_ENABLE_WARP_SYNC_BUILTINS"
+_IS_STALE = re.compile(rb"(?m)^(fatal )?error: .*(precompiled header|PCH file|AST file)")
 _WAVE_MACROS = ("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 # Flags that change what the standard library's and HIP's headers say.
 _REACH_SYSTEM_HEADERS = ("-std=", "-D_", "-DHIP_", "-DNDEBUG", "-f", "-O")
@@ -55,13 +58,21 @@ class FrontEnd:
         # clang refuses a precompiled header that was built with other settings.
         shared = [word for word in named if _reaches_system_headers(word)]
         base = self._base(side, unit.wavefront)
-        argv = [*base, "-Xclang", "-include-pch", "-Xclang", self._precompiled([*base, *shared])]
-        argv += [f"-DKE_WAVEFRONT={unit.wavefront}", *_dialect(unit)]
+        argv: list[str | Path] = [f"-DKE_WAVEFRONT={unit.wavefront}", *_dialect(unit)]
         # These come first, in case a flag names a real CUDA toolkit's folder.
         argv += self._include_flags(unit)
         argv += ["-include", PRELUDE, *named]
         with tempfile.TemporaryDirectory() as work:
-            return self.run_tool([*argv, *_overlay(unit, Path(work)), unit.file], unit.folder)
+            argv += [*_overlay(unit, Path(work)), unit.file]
+            for _ in range(2):
+                precompiled = self._precompiled([*base, *shared])
+                using = ["-Xclang", "-include-pch", "-Xclang", str(precompiled)]
+                finished = self.run_tool([*base, *using, *argv], unit.folder)
+                if not _IS_STALE.search(finished.stderr):
+                    break
+                # A system header has changed, as in an upgrade.
+                shutil.rmtree(precompiled.parent, ignore_errors=True)
+        return finished
 
     def run_as_c(self, unit: Unit, words: Sequence[str]) -> Finished:
         """A C file has no code for the GPU, but it may call the runtime."""
@@ -106,9 +117,7 @@ class FrontEnd:
                 f"clang, reading {header},", "Check the flags, or run `collect setup`."
             )
 
-        # clang refuses it too once a header's time has changed, as after an upgrade.
-        times = [path.stat().st_mtime_ns for path in (header, self.clang.path)]
-        key = key_of(self.clang, [str(word) for word in argv], times)
+        key = key_of(self.clang, [str(word) for word in argv], self.clang.path.stat().st_mtime_ns)
         return cached_folder(self.cache, f"precompiled-{key}", precompile) / "hip.pch"
 
 

@@ -64,6 +64,11 @@ class Instrumenter:
         """The new body. `start` is the place of code that comes before any with a line."""
         return _Body(self, function.body, start, has_shared).rewritten()
 
+    def unwatched(self, function: Function, start: Location, has_shared: bool) -> list[str] | None:
+        """The body with no hook at its accesses. None where lanes must keep in step at those."""
+        body = _Body(self, function.body, start, has_shared, is_watched=False)
+        return None if body.is_lock_step else body.rewritten()
+
 
 def without_metadata(body: list[str]) -> list[str]:
     return [_ATTACHMENTS.sub("", line) for line in body if not _ONLY_FOR_THE_COMPILER.match(line)]
@@ -71,13 +76,19 @@ def without_metadata(body: list[str]) -> list[str]:
 
 class _Body:
     def __init__(
-        self, module: Instrumenter, body: list[str], start: Location, has_shared: bool
+        self,
+        module: Instrumenter,
+        body: list[str],
+        start: Location,
+        has_shared: bool,
+        is_watched: bool = True,
     ) -> None:
+        self._is_watched = is_watched
         self._module, self._location, self._number = module, start, 0
         self._body = _without_fences_of_barriers(
             [line for line in body if not _ONLY_FOR_THE_COMPILER.match(line)]
         )
-        self._is_lock_step = not module.is_traced and control_flow.needs_lock_step(
+        self.is_lock_step = not module.is_traced and control_flow.needs_lock_step(
             self._body, has_shared, self._is_users
         )
         self._locals: set[str] = set()
@@ -117,7 +128,7 @@ class _Body:
             for loop in control_flow.loops_of(self._body)
             if not self._module.is_traced
             and (
-                self._is_lock_step
+                self.is_lock_step
                 or control_flow.has_cross_lane_operation(loop.lines_of(self._body))
             )
             for latch in loop.latches
@@ -132,14 +143,14 @@ class _Body:
         return self._module.constants.site(self._location, order)
 
     def _at_block(self) -> Iterator[str]:
-        if self._module.is_traced or self._is_lock_step:
-            yield f"  call void @ke_{'step' if self._is_lock_step else 'block'}({self._site()})"
+        if self._module.is_traced or self.is_lock_step:
+            yield f"  call void @ke_{'step' if self.is_lock_step else 'block'}({self._site()})"
 
     def _instruction(self, line: str) -> list[str]:
         if address := _ADDRESS_IN.match(line):
             if address[2] is None or address[2] in self._locals:
                 self._locals.add(address[1])
-        elif access := _ACCESS.match(line):
+        elif self._is_watched and (access := _ACCESS.match(line)):
             return self._access(line, access)
         elif assembly := _ASSEMBLY.match(line):
             return self._assembly(line, assembly)
@@ -170,12 +181,14 @@ class _Body:
             begin = f"  call void @ke_begin_atomic({self._site()}, {what})"
             return [begin, line, f"  call void @ke_end_atomic({self._site()})"]
         flags = _VOLATILE * ("volatile" in qualifiers) | _ATOMIC * ("atomic" in qualifiers)
-        flags |= _IN_LOCK_STEP * self._is_lock_step
+        flags |= _IN_LOCK_STEP * self.is_lock_step
         return [f"  call void @ke_{operation}({self._site()}, {what}, i32 {flags})", line]
 
     def _call(self, line: str, found: re.Match[str]) -> list[str]:
         symbol, arguments = found[1], line[found.end() :]
-        if symbol.startswith(("@llvm.memcpy", "@llvm.memmove", "@llvm.memset")):
+        if self._is_watched and symbol.startswith(
+            ("@llvm.memcpy", "@llvm.memmove", "@llvm.memset")
+        ):
             target, source, size, _ = split_operands(arguments)
             hooks = [*self._range("store", target, size), *self._range("load", source, size)]
             return [*hooks, line]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from collector.executor.ir import intrinsics
+from collector.executor.ir import entries, intrinsics, unwatched
 from collector.executor.ir.constants import Constants
 from collector.executor.ir.debug_info import DebugInfo, Layout, Location
 from collector.executor.ir.instrumenting import HOOKS, Instrumenter, without_metadata
@@ -60,6 +60,7 @@ def finish(
     is_users: Callable[[str], bool],
     wavefront: int,
     is_traced: bool,
+    has_unwatched_copies: bool,
 ) -> DeviceCode:
     module, constants = Module.parse(inlined), Constants()
     instrumenter = Instrumenter(
@@ -70,7 +71,7 @@ def finish(
     defined = sorted(
         (f for f in module.functions if f.body), key=lambda f: f.name in original.kernels
     )
-    code = []
+    code: list[str] = []
     lines: dict[str, set[tuple[str, int]]] = {}
     for function in defined:
         kernel = original.kernels.get(function.name)
@@ -81,6 +82,13 @@ def finish(
         else:
             start = kernel.location if kernel else Location()
             body = instrumenter.instrumented(function, start, bool(tables.shared_of(function.name)))
+        if kernel and has_unwatched_copies:
+            shared = tables.shared_of_a_core(function.name)
+            copy = unwatched.unwatched_copy(
+                function, kernel, len(tables.copies), instrumenter, shared
+            )
+            tables.copies[function.name] = copy
+            code += copy.lines
         header = re.sub(r"^define (internal )?| #\d+| ![\w.]+ !\d+", "", function.header)
         code += [f"define internal {header}", *body, "}"]
     adapters = []
@@ -95,7 +103,15 @@ def finish(
     if not any(line.startswith("define weak void @ke_unsupported(") for line in adapters):
         adapters.append("declare void @ke_unsupported(ptr, ptr)")
     named = tables.renamed("\n".join([*tables.variables(), *code, *tables.entries]))
-    parts = [*original.types, named, *tables.exports(), *adapters, HOOKS, registration]
+    parts = [
+        *original.types,
+        named,
+        *tables.exports(),
+        *adapters,
+        HOOKS,
+        unwatched.SUPPORT,
+        registration,
+    ]
     parts += [*sorted(instrumenter.declarations - set(code)), *constants.lines]
     return DeviceCode("\n".join(parts), frozenset(instrumenter.ptx_at), lines)
 
@@ -144,6 +160,17 @@ class _Tables:
             if symbol in original.variables and original.variables[symbol].memory == "shared":
                 self._addresses[symbol] = _DYNAMIC_SHARED
         self.entries: list[str] = []
+        self.copies: dict[str, unwatched.UnwatchedCopy] = {}
+        self._of_cores: set[str] = set()
+
+    def shared_of_a_core(self, function: str) -> dict[str, str]:
+        """The address of each variable in shared memory, for the unwatched copy of a kernel."""
+        symbols = self.shared_of(function)
+        self._of_cores.update(symbols)
+        return {
+            symbol: _prefixed("core", symbol) if symbol in self._defined else "@ke_unwatched_shared"
+            for symbol in symbols
+        }
 
     def shared_of(self, function: str) -> list[str]:
         """The symbols of the shared memory that a function can reach."""
@@ -172,6 +199,10 @@ class _Tables:
                 yield f"{symbol} = {re.sub(r', !dbg !.*', '', value)}"
         for number, (symbol, variable) in enumerate(self._defined.items()):
             kind, value = self._initialiser(symbol)
+            if symbol in self._of_cores:
+                padded = f"<{{ {kind}, [1024 x i8] }}> zeroinitializer, align 256"
+                name = _prefixed("core", symbol)
+                yield f"{name} = internal thread_local(localexec) global {padded}"
             guard = f"[{_GUARD_BYTES[variable.memory]} x i8]"
             zeros = f"{guard} zeroinitializer"
             is_empty = value in ("undef", "poison", "zeroinitializer")
@@ -240,6 +271,7 @@ class _Tables:
             constants.string(kernel.name),
             constants.site(kernel.location),
             f"ptr {self._entry(symbol, kernel)}",
+            *self.copies.get(symbol, unwatched.UnwatchedCopy()).members,
             f"i64 {kernel.most_threads}",
             *constants.list_of([[f"i64 {size_of(each.kind)}"] for each in kernel.parameters]),
             *constants.list_of(pointers),
@@ -247,21 +279,8 @@ class _Tables:
         ]
 
     def _entry(self, symbol: str, kernel: Kernel) -> str:
-        """Defines the function that runs one thread, with its own copy of each argument."""
         name = f"@ke.run.{len(self.entries)}"
-        lines, passed = [f"define internal void {name}(ptr %arguments) {{"], []
-        for n, parameter in enumerate(kernel.parameters):
-            lines.append(f"  %slot{n} = getelementptr ptr, ptr %arguments, i64 {n}")
-            lines.append(f"  %from{n} = load ptr, ptr %slot{n}")
-            if parameter.is_in_memory:
-                size = size_of(parameter.kind)
-                lines.append(f"  %a{n} = alloca {parameter.kind}, align 128")
-                lines.append(f"  call void @ke_copy_argument(ptr %a{n}, ptr %from{n}, i64 {size})")
-            else:
-                lines.append(f"  %a{n} = load {parameter.kind}, ptr %from{n}, align 1")
-            passed.append(f"{'ptr' if parameter.is_in_memory else parameter.kind} %a{n}")
-        lines += [f"  call void {symbol}({', '.join(passed)})", "  ret void", "}"]
-        self.entries.append("\n".join(lines))
+        self.entries.append(entries.thread_entry(name, symbol, kernel))
         return name
 
 

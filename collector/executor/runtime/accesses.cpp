@@ -139,6 +139,7 @@ void on_access(const Site* site, const char* address, size_t bytes, unsigned ali
   const bool is_stepped = flags & is_volatile && flags & in_lock_step;
   if (is_stepped) step_in_line(site);
   if (is_local(address) || !bytes || (is_tracing && is_implicit_argument(address))) return;
+  ++now.events;
   if (contested.region) settle_last_write();
   if (has_garbage) clear_garbage();
   Region& region = checked_region(address, bytes, alignment, is_write, site);
@@ -193,6 +194,7 @@ void ke_store(const Site* site, const char* address, size_t bytes, unsigned alig
 void ke_begin_atomic(const Site* site, const char* address, size_t bytes, unsigned alignment) {
   atomic.bytes = 0;
   if (is_local(address)) return;
+  ++now.events;
   settle_last_write();
   clear_garbage();
   checked_region(address, bytes, alignment, true, site);

@@ -24,12 +24,9 @@ namespace ke_cpu {
 
 using Bits = unsigned long long;
 constexpr size_t max_lds_bytes = 65536;
+constexpr int max_threads = 1024;
 
 inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
-
-struct Extent {
-  unsigned x, y, z;
-};
 
 // Where something happened: a site of device code, or the host's calls, innermost first.
 struct Place {
@@ -80,6 +77,7 @@ struct Region {
 // The running thread, and how many launches, barriers and shuffles have gone before.
 struct Moment {
   long launch;
+  Bits events;  // the accesses and switches of this launch
   uint32_t epoch, block_epoch, launch_epoch;  // an epoch ends at each barrier
   uint16_t exchanges;
   int thread;
@@ -141,17 +139,34 @@ Launch prepare_launch(const Kernel& kernel, Extent grid, Extent block, void** ar
 void run_launch(const Launch& launch);
 const char* pointer_in(const Launch& launch, const Pointer& pointer);
 
-// scheduler.cpp
-extern Moment now;
-extern Extent thread_index, block_index;
-extern __thread bool is_in_kernel;
-extern bool launch_used_atomics;
-extern char *stacks_low, *stacks_high;
+// grid.cpp
+struct BlocksRun {
+  Bits watched = 0, unwatched = 0;
+  bool has_faulted = false;
+};
 extern const Launch* running;
+extern std::vector<const char*> argument_addresses;
+// Runs blocks until `goes_on` says no.
+BlocksRun run_blocks(const Launch& launch, bool (*goes_on)(Bits blocks_done));
+Bits block_at(Bits step);
+
+// unwatched.cpp. It runs the blocks from a step on, and returns one that had a fault.
+constexpr Bits no_block = ~0ULL;
+Bits run_unwatched(Bits first_step, const std::vector<Bits>& watched, bool (*goes_on)(Bits), Bits& done);
+bool opens_on_first_use(Region& region, const char* address);
+
+// scheduler.cpp. Each core has its own, but only the one that launched runs watched blocks.
+extern Moment now;
+extern bool launch_used_atomics;
+extern const bool is_reversed;
+extern __thread Extent thread_index, block_index;
+extern __thread bool is_in_kernel, is_unwatched;
+extern __thread char *stacks_low, *stacks_high;
 int wave_size();
 int lane();
-// Runs blocks until `goes_on` says no. Returns how many, or -1 after a fault.
-long long run_blocks(const Launch& launch, bool (*goes_on)(Bits blocks_done));
+// Both are false after a fault, which leaves them by `abandon_launch`.
+bool run_block(Bits index, bool is_watched);
+bool ends_well(void (*action)());
 [[noreturn]] void abandon_launch();
 int barrier(const Site* site, bool vote);  // returns how many threads voted true
 const Exchange& meet(const Site* site, Bits value);

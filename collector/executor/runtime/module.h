@@ -57,10 +57,22 @@ struct Variable {
   const Site* site;
 };
 
+struct Extent {
+  unsigned x, y, z;
+};
+
+struct Position {
+  Extent thread, block, block_size, grid_size;
+};
+
 struct Kernel {
   const char *symbol, *name;
   const Site* site;
   void (*run_thread)(const char* const* arguments);
+  // With no hooks: one thread or, if no thread waits for another, a row of them. Both may be null.
+  void (*run_unwatched)(const char* const* arguments);
+  void (*run_row)(const char* const* arguments, const Position* first);
+  size_t is_parallel;  // whether several cores may run those at once
   size_t most_threads;
   List<const size_t> parameter_bytes;
   List<const Pointer> pointers;

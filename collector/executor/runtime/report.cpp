@@ -49,6 +49,7 @@ void report_diagnostic(const char* kind, const Diagnostic& diagnostic, const cha
 
 void fault(const Diagnostic& diagnostic, const char* summary_format, ...) {
   constexpr int fault_status = 72;
+  if (is_unwatched) abandon_launch();  // its block is then run again, watched
   char summary[1024];
   va_list arguments;
   va_start(arguments, summary_format);

@@ -1,29 +1,29 @@
-// Runs each thread as a fiber. Blocks run one after another. Within a block, each wave runs to its
-// next barrier before another starts, which is the order most likely to expose a missing barrier.
+// Runs one block, with a fiber for each thread. Each wave runs to its next barrier before
+// another starts, which is the order most likely to expose a missing barrier.
 //
 // Lanes also stop at shuffles, and at the steps of ir/control_flow.py. Those that are earliest in the
 // code then go on, which is how a wave rejoins.
 #undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
 #include <setjmp.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include <algorithm>
 #include <climits>
 
+#include "fibers.h"
 #include "internals.h"
 
 namespace ke_cpu {
 namespace {
 
-constexpr int max_threads = 1024, polls_before_yielding = 2000, idle_rounds_allowed = 4;
+constexpr int polls_before_yielding = 2000, idle_rounds_allowed = 4;
 constexpr size_t stack_bytes = 1 << 20, stack_guard_bytes = 1 << 16;
 
 enum State { ready, in_line, at_lanes, at_barrier, done };
 
 struct Thread {
-  jmp_buf context;
-  bool has_fiber, has_mask, is_mask_stated, has_value, has_met, used_atomics, has_written, may_hold_a_lock;
+  void* stack;  // null until it has a fiber
+  bool has_mask, is_mask_stated, has_value, has_met, used_atomics, has_written, may_hold_a_lock;
   State state;
   const Site* site;
   Bits value, mask;
@@ -31,55 +31,65 @@ struct Thread {
   Extent index;
 };
 
-Thread threads[max_threads];
-Thread* current;
-jmp_buf scheduler, way_out;
-Exchange exchanges[64];
-std::vector<const char*> arguments __attribute__((init_priority(101)));
-int thread_count, votes, idle_polls;
-Bits progress;
-const Site* polling_site;
-const bool reversed = is_set("KE_REVERSE");
+__thread Thread* threads;
+__thread Thread *current, *next_lane, *end_of_wave;
+__thread int lane_step;
+__thread void* scheduler;
+__thread jmp_buf way_out;
+__thread Exchange exchanges[64];
+__thread int thread_count, votes, idle_polls;
+__thread Bits progress;
+__thread const Site* polling_site;
+__thread long indexed_for;  // the launch whose indices `threads` has
 
 char* stack_of(const Thread& thread) { return stacks_low + (&thread - threads) * stack_bytes; }
 
-// ucontext only makes the stack. Switching with it would cost a system call each time.
-__attribute__((noinline)) void pause_thread(State state) {
-  settle_last_write();
+void fiber();
+
+void give_a_stack(Thread& thread) {
+  char* low = stack_of(thread);
+  mprotect(low + stack_guard_bytes, stack_bytes - stack_guard_bytes, PROT_READ | PROT_WRITE);
+  // Tops at the same place in their pages would all fall into the same few sets of the cache.
+  thread.stack = new_stack(low + stack_bytes - (&thread - threads) % 128 * 448, fiber);
+}
+
+// Goes on with the wave's next lane that is ready or, after the last, with the scheduler.
+inline void switch_to_next(void** from) {
+  while (next_lane != end_of_wave && next_lane->state != ready) next_lane += lane_step;
+  if (next_lane == end_of_wave) return ke_switch_stack(from, scheduler);
+  current = next_lane, next_lane += lane_step;
+  if (!current->stack) give_a_stack(*current);
+  thread_index = current->index;
+  if (!is_unwatched) {
+    now.thread = int(current - threads);
+    now.used_atomics = current->used_atomics, now.has_written = current->has_written;
+  }
+  ke_switch_stack(from, current->stack);
+}
+
+inline void pause_thread(State state) {
+  if (!is_unwatched) {
+    settle_last_write(), ++now.events;
+    current->used_atomics = now.used_atomics, current->has_written = now.has_written;
+  }
   current->state = state;
-  if (!_setjmp(current->context)) _longjmp(scheduler, 1);
+  switch_to_next(&current->stack);
 }
 
 void fiber() {
   for (;;) {
-    running->kernel->run_thread(arguments.data());
+    const Kernel& kernel = *running->kernel;
+    (is_unwatched ? kernel.run_unwatched : kernel.run_thread)(argument_addresses.data());
     pause_thread(done);
   }
 }
 
-void start_fiber() {
-  static ucontext_t context;
-  mprotect(stack_of(*current) + stack_guard_bytes, stack_bytes - stack_guard_bytes,
-           PROT_READ | PROT_WRITE);
-  getcontext(&context);
-  context.uc_stack.ss_sp = stack_of(*current);
-  context.uc_stack.ss_size = stack_bytes;
-  context.uc_link = nullptr;
-  makecontext(&context, fiber, 0);
-  current->has_fiber = true;
-  setcontext(&context);
-}
-
-__attribute__((noinline)) void resume(Thread& thread) {
-  current = &thread;
-  thread_index = thread.index;
-  now.thread = int(current - threads);
-  now.used_atomics = thread.used_atomics, now.has_written = thread.has_written;
-  if (!_setjmp(scheduler)) {
-    if (current->has_fiber) _longjmp(current->context, 1);
-    start_fiber();
-  }
-  current->used_atomics = now.used_atomics, current->has_written = now.has_written;
+// Gives each lane that is ready one turn.
+void run_lanes(Thread* wave, int count) {
+  lane_step = is_reversed ? -1 : 1;
+  next_lane = is_reversed ? wave + count - 1 : wave, end_of_wave = next_lane + lane_step * count;
+  while (next_lane != end_of_wave && next_lane->state != ready) next_lane += lane_step;
+  if (next_lane != end_of_wave) switch_to_next(&scheduler);
 }
 
 Bits lanes_in(const Thread* wave, int count, State state) {
@@ -118,7 +128,7 @@ int earliest_step(const Thread* wave, int count) {
 
 void note_divergence(const Thread* wave, int count, const Thread& leader, Bits chosen) {
   static long noted_in;
-  if (!leader.has_value || noted_in == now.launch) return;
+  if (is_unwatched || !leader.has_value || noted_in == now.launch) return;
   for (int i = 0; i < count; ++i) {
     const bool is_expected = wave[i].state == at_lanes && (!leader.has_mask || leader.mask >> i & 1);
     if (!is_expected || !wave[i].has_value || chosen >> i & 1) continue;
@@ -131,11 +141,12 @@ void note_divergence(const Thread* wave, int count, const Thread& leader, Bits c
 // operation earliest in the source goes first, so that its lanes can catch up with the others.
 Bits next_group(Thread* wave, int count, int earliest_step) {
   const Bits waiting = lanes_in(wave, count, at_lanes);
+  if (!waiting) return 0;
   const auto rank = [](const Thread& t) { return std::make_pair(waits_for_its_mask(t), t.site->order); };
   Bits seen = 0, chosen = 0;
   Thread* leader = nullptr;
-  for (int i = 0; i < count; ++i) {
-    if (!((waiting & ~seen) >> i & 1)) continue;
+  while (waiting & ~seen) {
+    const int i = __builtin_ctzll(waiting & ~seen);
     const Bits group = lanes_with(wave, count, wave[i]);
     seen |= group;
     if (wave[i].has_mask && wave[i].mask == group) return group;
@@ -147,13 +158,14 @@ Bits next_group(Thread* wave, int count, int earliest_step) {
     fault({"lane_mask", leader->site, "use __activemask(), or the form without _sync", leader->site},
           "the mask is %#llx, but the lanes that reach it are %#llx. HIP traps unless they are equal",
           leader->mask, chosen);
-  note_divergence(wave, count, *leader, chosen);
+  if (chosen != waiting) note_divergence(wave, count, *leader, chosen);
   return chosen;
 }
 
 void exchange_among(Thread* wave, Bits group) {
   Exchange& exchange = exchanges[__builtin_ctzll(group)];
-  exchange.active = group, exchange.ballot = 0, ++now.exchanges;
+  exchange.active = group, exchange.ballot = 0;
+  if (!is_unwatched) ++now.exchanges;
   for (int i = 0; i < 64; ++i) {
     // The hardware reads zero from a lane that is not active.
     exchange.values[i] = group >> i & 1 ? wave[i].value : 0;
@@ -171,10 +183,7 @@ void release_steps(Thread* wave, int count, int order) {
 // returns early, because it may be waiting for another wave.
 bool run_wave(Thread* wave, int count) {
   for (idle_polls = 0; idle_polls < polls_before_yielding;) {
-    for (int step = 0; step < count; ++step) {
-      Thread& thread = wave[reversed ? count - 1 - step : step];
-      if (thread.state == ready) resume(thread);
-    }
+    run_lanes(wave, count);
     if (is_tracing) {
       const Bits running_on = lanes_in(wave, count, ready);
       if (join_lanes(int(wave - threads) / wave_size(), running_on)) return ++progress, false;
@@ -210,7 +219,7 @@ void run_to_barrier() {
     const Bits before = progress;
     bool is_resting = true;
     for (int step = 0; step < waves; ++step) {
-      const int first = (reversed ? waves - 1 - step : step) * lanes;
+      const int first = (is_reversed ? waves - 1 - step : step) * lanes;
       if (!run_wave(threads + first, std::min(lanes, thread_count - first))) is_resting = false;
     }
     if (is_tracing) end_of_round();
@@ -238,7 +247,8 @@ bool release_barrier() {
           "only %d of the %d threads of block (%u, %u, %u) reach this barrier; the others have "
           "returned or wait at another",
           arrived, thread_count, block_index.x, block_index.y, block_index.z);
-  votes = 0, ++now.epoch;
+  votes = 0;
+  if (!is_unwatched) ++now.epoch;
   for (int i = 0; i < thread_count; ++i) {
     if (threads[i].state != at_barrier) continue;
     votes += int(threads[i].value);
@@ -247,9 +257,23 @@ bool release_barrier() {
   return true;
 }
 
-void run_block() {
-  begin_block();
-  now.block_epoch = ++now.epoch;
+void set_up_threads() {
+  if (!threads) {
+    const size_t bytes = max_threads * stack_bytes;
+    void* mapped = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED) fault("executor", "there is no memory for the threads' stacks");
+    stacks_low = static_cast<char*>(mapped), stacks_high = stacks_low + bytes;
+    threads = new Thread[max_threads]();
+  }
+  const Extent block = running->block;
+  thread_count = int(block.x * block.y * block.z), indexed_for = now.launch;
+  for (unsigned i = 0; i < unsigned(thread_count); ++i)
+    threads[i].index = {i % block.x, i / block.x % block.y, i / (block.x * block.y)};
+}
+
+void run_fibers() {
+  if (indexed_for != now.launch) set_up_threads();
+  if (!is_unwatched) begin_block(), now.block_epoch = ++now.epoch;
   for (int i = 0; i < thread_count; ++i) {
     Thread& thread = threads[i];
     thread.state = ready, thread.used_atomics = thread.has_written = thread.may_hold_a_lock = false;
@@ -259,45 +283,29 @@ void run_block() {
   while (release_barrier());
 }
 
-void require_launchable(const Launch& launch) {
-  const Extent grid = launch.grid, block = launch.block;
-  const Kernel& kernel = *launch.kernel;
-  const double size = double(block.x) * block.y * block.z;
-  if (size > max_threads)
-    fault({"block_size", kernel.site, "launch smaller blocks", launch.place},
-          "%s has a block of %.0f threads; the device allows 1,024", kernel.name, size);
-  if (size > kernel.most_threads)
-    fault({"block_size", kernel.site, "launch smaller blocks, or raise the bound", launch.place},
-          "the block has %.0f threads, but __launch_bounds__ allows %zu", size, kernel.most_threads);
-  if (double(grid.x) * block.x >= 0x1p32 || double(grid.y) * block.y >= 0x1p32 ||
-      double(grid.z) * block.z >= 0x1p32)
-    fault({"grid_size", kernel.site, "launch fewer threads, and let each loop over several elements",
-           launch.place},
-          "%s has 2^32 or more threads along one axis, which HIP refuses", kernel.name);
-}
-
-void reserve_stacks() {
-  const size_t bytes = max_threads * stack_bytes;
-  void* mapped = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
-  if (mapped == MAP_FAILED) fault("executor", "there is no memory for the threads' stacks");
-  stacks_low = static_cast<char*>(mapped), stacks_high = stacks_low + bytes;
+void run_rows() {
+  const Extent size = running->block;
+  Position first = {{}, block_index, size, running->grid};
+  for (first.thread.z = 0; first.thread.z < size.z; ++first.thread.z)
+    for (first.thread.y = 0; first.thread.y < size.y; ++first.thread.y)
+      running->kernel->run_row(argument_addresses.data(), &first);
 }
 
 }  // namespace
 
 Moment now;
-Extent thread_index, block_index;
-const Launch* running;
-__thread bool is_in_kernel;
 bool launch_used_atomics;
-char *stacks_low, *stacks_high;
+const bool is_reversed = is_set("KE_REVERSE");
+__thread Extent thread_index, block_index;
+__thread bool is_in_kernel, is_unwatched;
+__thread char *stacks_low, *stacks_high;
 
 int wave_size() {
   static const int lanes = is_set("KE_WAVEFRONT") ? std::atoi(std::getenv("KE_WAVEFRONT")) : 64;
   return lanes;
 }
 
-int lane() { return now.thread % wave_size(); }
+int lane() { return int(current - threads) & (wave_size() - 1); }
 
 int barrier(const Site* site, bool vote) {
   if (is_tracing) trace(Event::barrier, site);
@@ -350,40 +358,24 @@ void wait_for_the_tracer() { pause_thread(ready); }
 
 void end_threads_but(int thread) {
   for (int i = 0; i < thread_count; ++i)
-    if (i != thread && threads[i].state != done) threads[i].state = done, threads[i].has_fiber = false;
+    if (i != thread && threads[i].state != done) threads[i].state = done, threads[i].stack = nullptr;
 }
 
 void abandon_launch() { _longjmp(way_out, 1); }
 
-long long run_blocks(const Launch& launch, bool (*goes_on)(Bits blocks_done)) {
-  if (!stacks_low) reserve_stacks();
-  if (_setjmp(way_out)) {
-    for (Thread& thread : threads) thread.has_fiber = false;
-    clear_garbage();
-    is_in_kernel = false;
-    return -1;
-  }
-  is_in_kernel = true, launch_used_atomics = false, running = &launch;
-  require_launchable(launch);
-  const Extent grid = launch.grid, block = launch.block;
-  thread_count = int(block.x * block.y * block.z);
-  for (unsigned i = 0; i < unsigned(thread_count); ++i)
-    threads[i].index = {i % block.x, i / block.x % block.y, i / (block.x * block.y)};
-  arguments.clear();
-  for (const auto& argument : launch.arguments) arguments.push_back(argument.data());
-  begin_launch(launch);
-  now.launch_epoch = now.epoch + 1;
-  const Bits blocks = launch.blocks();
-  Bits step = 0;
-  for (; step < blocks && goes_on(step); ++step) {
-    const Bits i = is_tracing ? sampled_block(step) : reversed ? blocks - 1 - step : step;
-    block_index = {unsigned(i % grid.x), unsigned(i / grid.x % grid.y),
-                unsigned(i / (Bits(grid.x) * grid.y))};
-    run_block();
-  }
-  clear_garbage();
-  is_in_kernel = false;
-  return (long long)step;
+bool ends_well(void (*action)()) {
+  if (!_setjmp(way_out)) return action(), true;
+  for (int i = 0; threads && i < max_threads; ++i) threads[i].stack = nullptr;
+  return false;
+}
+
+bool run_block(Bits index, bool is_watched) {
+  const Extent grid = running->grid;
+  block_index = {unsigned(index % grid.x), unsigned(index / grid.x % grid.y), unsigned(index / grid.x / grid.y)};
+  is_unwatched = !is_watched;
+  const bool is_well = ends_well(is_watched || !running->kernel->run_row ? run_fibers : run_rows);
+  is_unwatched = false;
+  return is_well;
 }
 
 }  // namespace ke_cpu

@@ -8,9 +8,10 @@ namespace {
 
 void on_signal(int number, siginfo_t* info, void*) {
   const char* address = static_cast<char*>(info->si_addr);
+  Region* region = number == SIGSEGV ? find_region(address) : nullptr;
+  if (region && is_unwatched && opens_on_first_use(*region, address)) return;
   if (is_in_kernel && number == SIGFPE) fault("crash", "%s crashed: it divides an integer by zero", this_thread());
   if (is_in_kernel) fault("crash", "%s crashed on a wild pointer, or overflowed its stack", this_thread());
-  Region* region = number == SIGSEGV ? find_region(address) : nullptr;
   if (region && supervisor && supervisor->host_touches(*region, address)) return;
   if (region && region->is_freed)
     fault({"use_after_free", caller(), "free it after its last use", region->freed_at},
@@ -22,9 +23,8 @@ void on_signal(int number, siginfo_t* info, void*) {
 }  // namespace
 
 void catch_signals() {
-  static char stack[1 << 18];
   stack_t alternate = {};
-  alternate.ss_sp = stack, alternate.ss_size = sizeof stack;
+  alternate.ss_size = 1 << 18, alternate.ss_sp = std::malloc(alternate.ss_size);
   sigaltstack(&alternate, nullptr);
   struct sigaction action = {};
   action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;

@@ -215,7 +215,7 @@ void trace_launch(const Launch& launch) {
   implicit_arguments = {launch.grid, {uint16_t(block.x), uint16_t(block.y), uint16_t(block.z)}, {}, {}};
   spot_table.assign(table_size, 0);
   events = groups_done = 0, launch_groups = launch.blocks(), lone_thread = -1, lone_counts.clear();
-  if (Bits(run_blocks(launch, begins_another_group)) > groups_done) finish_group();
+  if (run_blocks(launch, begins_another_group).watched > groups_done) finish_group();
   order_spots();
   const Kernel& kernel = *launch.kernel;
   report("traced\t%ld\t%s\t%s\t%d\t%d", now.launch, kernel.symbol, kernel.site->file,

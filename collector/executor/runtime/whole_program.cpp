@@ -22,6 +22,7 @@ namespace {
 
 constexpr int launches_before_a_repeat = 3;
 constexpr double share_for_a_launch = 0.25, share_for_repeats = 0.2;
+constexpr size_t record_bytes_for_repeats = 512 << 20, most_remembered_arguments = 1024;
 
 enum Coverage { whole, unchanged, partial, skipped, faulted };
 const char* const coverage_names[] = {"whole", "unchanged", "partial", "skipped", "faulted"};
@@ -48,6 +49,7 @@ struct Taint {
 
 struct Repetition {
   int count = 0;
+  std::set<std::vector<std::vector<char>>> arguments_run;
   std::vector<std::vector<char>> idle_arguments;  // of the last launch, if it changed nothing
   std::map<long, long> idle_versions;
 };
@@ -86,29 +88,36 @@ class WholeProgram : public Supervisor {
     Repetition& repetition = repetitions_[shape_of(launch)];
     const bool is_repeat = ++repetition.count > launches_before_a_repeat;
     const double began = real_seconds();
-    long long blocks = 0;
+    BlocksRun blocks;
     if (is_idle(repetition, launch)) {
       header.coverage = unchanged;
-    } else if ((has_record && recorded.coverage == skipped) || (is_repeat && repeat_seconds_ > share_for_repeats * seconds_)) {
+    } else if ((has_record && recorded.coverage == skipped) || (is_repeat && has_repeated_enough())) {
       header.coverage = skipped;
     } else {
       // Later launches get less, so that every kernel is reached.
       const double left = seconds_ - (began - start_);
       launch_deadline = began + std::min(share_for_a_launch * seconds_, left / 3);
       blocks = run_blocks(launch, [](Bits done) { return !done || real_seconds() < launch_deadline; });
-      header.coverage = blocks < 0 ? faulted : Bits(blocks) < launch.blocks() ? partial : whole;
+      header.coverage = blocks.has_faulted ? faulted : blocks.watched + blocks.unwatched < launch.blocks() ? partial : whole;
     }
     if (has_record) follow(header.coverage, recorded);
     if (header.coverage != whole || recorded.coverage > unchanged)
       note_launch_not_run(header.coverage == unchanged && recorded.coverage <= unchanged);
     if (header.coverage > unchanged) presume_written(launch);
+    const long recorded_before = std::ftell(record_);
     const bool has_changed = note_changes(header);
+    if (is_repeat && !follows_) repeat_bytes_ += size_t(std::ftell(record_) - recorded_before);
+    const bool is_known = repetition.arguments_run.count(launch.arguments);
+    if (header.coverage == whole && repetition.arguments_run.size() < most_remembered_arguments)
+      repetition.arguments_run.insert(launch.arguments);
     if (header.coverage != unchanged)
       remember_if_idle(repetition, launch, header.coverage == whole && !has_changed);
     if (is_repeat || header.coverage == partial) repeat_seconds_ += real_seconds() - began;
     if (header.coverage == partial) repetition.count = launches_before_a_repeat;
     for (const auto& tainted : taints_) protect(*tainted.first, PROT_NONE);
-    report("end\t%ld\t%s\t%lld\t%llu", now.launch, coverage_names[header.coverage], blocks, launch.blocks());
+    report("end\t%ld\t%s\t%llu\t%llu\t%llu", now.launch,
+           header.coverage == skipped && is_known ? "repeated" : coverage_names[header.coverage],
+           blocks.watched + blocks.unwatched, launch.blocks(), blocks.unwatched);
   }
 
   void first_read(Region& region) override {
@@ -167,6 +176,10 @@ class WholeProgram : public Supervisor {
   }
 
  private:
+  bool has_repeated_enough() const {
+    return repeat_seconds_ > share_for_repeats * seconds_ || repeat_bytes_ > record_bytes_for_repeats;
+  }
+
   static std::vector<size_t> shape_of(const Launch& launch) {
     const Extent g = launch.grid, b = launch.block;
     return {size_t(launch.kernel), g.x, g.y, g.z, b.x, b.y, b.z};
@@ -299,6 +312,7 @@ class WholeProgram : public Supervisor {
   std::FILE* record_;
   bool is_out_of_step_ = false;
   double repeat_seconds_ = 0;
+  size_t repeat_bytes_ = 0;
   long inherited_origin_ = 0, last_seen_launch_ = 0;
   std::map<Region*, std::vector<char>> before_;
   std::set<Region*> read_;

@@ -1,0 +1,83 @@
+"""A second copy of a kernel, with no hooks at its accesses, for the blocks of a large launch."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from collector.executor.ir import entries
+from collector.executor.ir.instrumenting import Instrumenter
+from collector.executor.ir.intrinsics import adapter_name, runtime_name
+from collector.executor.ir.retargeting import Kernel, is_maths
+from collector.executor.ir.syntax import GLOBAL_NAME, Function
+
+SUPPORT = """
+@ke_unwatched_shared = external thread_local(initialexec) global i8
+define internal i64 @ke.index(ptr %position, i32 %first, i32 %axis) alwaysinline {
+  %index = add i32 %first, %axis
+  %at = getelementptr i32, ptr %position, i32 %index
+  %value = load i32, ptr %at
+  %wide = zext i32 %value to i64
+  ret i64 %wide
+}
+"""
+# Where each of these begins in a Position.
+_INDICES = {"local_id": 0, "group_id": 3, "local_size": 6, "num_groups": 9}
+_INDEX = re.compile(
+    re.escape(adapter_name("ockl_get_")) + rf"({'|'.join(_INDICES)})\(ptr [^)]*\), "
+)
+_CALLEE = re.compile(rf"(?m)^  (?:%\S+ = )?(?:\w+ )?call [^@\n]*?({GLOBAL_NAME}|%[\w.]+)\(")
+# These keep state that all threads share, or never return.
+_ONLY_WATCHED = re.compile(r"ockl_(printf|dm_|grid_sync)|.*(counter|memtime|steadyctr)|refused")
+# These do not depend on which thread calls them.
+_OF_NO_THREAD = re.compile(
+    rf"ockl_get_({'|'.join(_INDICES)})|assert_fail|trap|canonicalize|meaning_differs|needs_hip"
+    r"|amdgcn\.(rcp|rsq|sqrt|exp2|log|sin|cos|fract|fmed3|cvt|is)\.|ockl_(mul|clz|[suf]dot)"
+)
+
+
+@dataclass(frozen=True)
+class UnwatchedCopy:
+    """`members` are its part of the Kernel, in runtime/module.h."""
+
+    lines: tuple[str, ...] = ()
+    members: tuple[str, ...] = ("ptr null", "ptr null", "i64 0")
+
+
+def unwatched_copy(
+    function: Function,
+    kernel: Kernel,
+    number: int,
+    instrumenter: Instrumenter,
+    shared: Mapping[str, str],
+) -> UnwatchedCopy:
+    """`shared` gives each variable in shared memory the address of a core's own copy."""
+    text = "\n".join(function.body)
+    callees = set(_CALLEE.findall(text))
+    of_the_runtime = {name for name in map(runtime_name, callees) if name}
+    is_whole = all(
+        runtime_name(callee) or is_maths(callee) or callee.startswith(("@llvm.", "@__ubsan_"))
+        for callee in callees
+    )
+    if not is_whole or any(map(_ONLY_WATCHED.match, of_the_runtime)):
+        return UnwatchedCopy()
+    body = instrumenter.unwatched(function, kernel.location, bool(shared))
+    if body is None:
+        return UnwatchedCopy()
+    code = re.sub(GLOBAL_NAME, lambda name: shared.get(name[0], name[0]), "\n".join(body))
+    name, entry = f"@ke.unwatched.{number}", f"@ke.unwatched.run.{number}"
+    # The order of atomics would differ from run to run, and with it the rounding.
+    is_parallel = f"i64 {int(not re.search(r' = (atomicrmw|cmpxchg) ', text))}"
+    if "\n  fence " in text or not all(map(_OF_NO_THREAD.match, of_the_runtime)):
+        parameters, members = function.parameters, (f"ptr {entry}", "ptr null", is_parallel)
+        start = entries.thread_entry(entry, name, kernel)
+    else:
+        parameters, members = (
+            ["ptr %ke.position", *function.parameters],
+            ("ptr null", f"ptr {entry}", is_parallel),
+        )
+        code = _INDEX.sub(
+            lambda call: f"@ke.index(ptr %ke.position, i32 {_INDICES[call[1]]}, ", code
+        )
+        start = entries.row_entry(entry, name, kernel)
+    header = f"define internal void {name}({', '.join(parameters)}) {{"
+    return UnwatchedCopy((header, code, "}", start), members)

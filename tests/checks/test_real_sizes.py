@@ -1,0 +1,75 @@
+"""Launches too large to watch in full: a sample is watched, and the rest runs at native speed."""
+
+import re
+
+import pytest
+
+from tests.checks.test_programs import statuses
+
+pytestmark = [pytest.mark.slow, pytest.mark.needs("clang")]
+
+PROGRAM = """#include <cstdio>
+#include <vector>
+constexpr int n = (1 << 22) + 5, blocks = (n + 255) / 256;
+__global__ void start(int* x) {
+  const int i = blockIdx.x * 256 + threadIdx.x;
+  for (int k = 0; k < 12; ++k) if (i < n) x[i] = i % 7;
+}
+__global__ void mirror(int* x, int* rare) {
+  __shared__ int tile[256];
+  extern __shared__ int again[];
+  const int t = threadIdx.x, i = blockIdx.x * 256 + t;
+  tile[t] = i < n ? x[i] : 0;
+  __syncthreads();
+  again[t] = tile[255 - t];
+  __syncthreads();
+  const int v = __shfl_xor_sync(__activemask(), again[255 - t], 0);
+  if (i < n + OVERRUN) x[i] = 2 * v;
+  if (blockIdx.x == 12001 && !t) rare[WHERE] = WHAT;
+}
+int main() {
+  int *x, *rare;
+  cudaMalloc(&x, n * 4), cudaMalloc(&rare, 4);
+  start<<<blocks, 256>>>(x);
+  mirror<<<blocks, 256, 1024>>>(x, rare);
+  std::vector<int> host(n);
+  cudaMemcpy(host.data(), x, n * 4, cudaMemcpyDeviceToHost);
+  for (int i = 0; i < n; ++i) if (host[i] != i % 7 * 2) return puts("FAIL");
+}
+"""
+
+
+def checked(check_program, overrun=0, where=0, what=1):
+    return check_program(PROGRAM, f"-DOVERRUN={overrun}", f"-DWHERE={where}", f"-DWHAT={what}")
+
+
+def test_every_block_runs_and_the_verdict_says_how_many_were_watched(check_program):
+    found = checked(check_program)
+    assert statuses(found) == {"start": "pass", "mirror": "pass"}
+    for entry in found.values():
+        watched = re.search(r"All 16,385 blocks .* and ([\d,]+) were watched", entry["message"])
+        assert 1000 < int(watched[1].replace(",", "")) < 16_000
+
+
+def test_the_ragged_block_is_watched(check_program):
+    found = checked(check_program, overrun=1)["mirror"]
+    assert (found["code"], found["line"]) == ("out_of_bounds", 17)
+
+
+def test_a_crash_in_a_block_that_is_not_watched_gets_its_line(check_program):
+    found = checked(check_program, where=5000)["mirror"]
+    assert (found["code"], found["line"]) == ("out_of_bounds", 18)
+
+
+def test_a_buffer_that_no_watched_block_writes_is_compared(check_program):
+    found = checked(check_program, what="warpSize")
+    assert "rare[0] is 64 at 64 lanes and 32 at 32" in found["mirror"]["message"]
+
+
+def test_repeats_that_are_left_out_are_counted(check_program):
+    source = """__global__ void add(float* x) { x[blockIdx.x * 256 + threadIdx.x] += 1; }
+    int main() { float* x; cudaMalloc(&x, 1 << 20); cudaMemset(x, 0, 1 << 20);
+      for (int r = 0; r < 5000; ++r) add<<<1024, 256>>>(x); }"""
+    found = check_program(source, "--timeout", "5")["add"]
+    assert found["status"] == "pass"
+    assert re.search(r"5,000 launches\. 4,\d+ of those repeat", found["message"])
