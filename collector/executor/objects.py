@@ -291,4 +291,4 @@ def _cpu_flags() -> tuple[str, ...]:
     """Without these, each fused multiply-add and each 16-bit float is a call."""
     described = Path("/proc/cpuinfo")
     features = set(described.read_text("latin-1").split()) if described.exists() else set()
-    return ("-mfma", "-mf16c") if {"fma", "f16c"} <= features else ()
+    return ("-mavx2", "-mfma", "-mf16c") if {"avx2", "fma", "f16c"} <= features else ()

@@ -39,8 +39,10 @@ int main() {
 """
 
 
-def checked(check_program, overrun=0, where=0, what=1):
-    return check_program(PROGRAM, f"-DOVERRUN={overrun}", f"-DWHERE={where}", f"-DWHAT={what}")
+def checked(check_program, *words, overrun=0, where=0, what=1):
+    return check_program(
+        PROGRAM, *words, f"-DOVERRUN={overrun}", f"-DWHERE={where}", f"-DWHAT={what}"
+    )
 
 
 def test_every_block_runs_and_the_verdict_says_how_many_were_watched(check_program):

@@ -1,9 +1,10 @@
 """Times the executor's unwatched code beside the same work in plain C++, and beside PoCL.
 
-Run it as `python -m tests.perf.executor`. Each figure is CPU time on one core, the median of five.
+Run it as `python -m tests.perf.executor`. Each figure is the median of five, on one core.
 PoCL's column needs pyopencl and an installed PoCL.
 """
 
+import math
 import os
 import statistics
 import subprocess
@@ -93,7 +94,10 @@ def on_the_executor(body, shape, work):
     )
     binary = CpuBuilder(work).build(CpuJob(work, ("k.hip",), is_whole_program=True), WAVEFRONT)
     settings = {"races": True, "record": work / "record", "seconds": 1000, "cores": 1}
-    return median_of(execute(binary, [], work, work, 1000, **settings).finished.text)
+    execution = execute(binary, [], work, work, 1000, **settings)
+    blocks = math.prod(shape[0])
+    rates = [float(seconds) / int(done) for _, (done, seconds) in execution.of_kind("unwatched")]
+    return median_of(execution.finished.text), blocks * statistics.median(rates[1:])
 
 
 def in_plain_cpp(loop, work):
@@ -107,7 +111,7 @@ def in_plain_cpp(loop, work):
         function + "\n" + MAIN % (allocate, clear + keep, "k(x, y, z);" + keep)
     )
     clang = CpuBuilder(work).front_end.clang
-    words = [*clang.flags, *clang.link_flags, "-O2", "-mfma", "k.cpp", "-o", "plain"]
+    words = [*clang.flags, *clang.link_flags, "-O2", "-mavx2", "-mfma", "k.cpp", "-o", "plain"]
     subprocess.run([clang.path, *words], cwd=work, check=True)
     return median_of(subprocess.check_output([work / "plain"], text=True))
 
@@ -138,15 +142,17 @@ def median_of(text):
 
 
 def main():
-    print("| Kernel | Executor | Plain C++ | PoCL |\n|---|---|---|---|")
+    print("| Kernel | Whole launch | Unwatched | Plain C++ | PoCL |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, (body, loop, shape) in KERNELS.items():
-            ours = on_the_executor(body, shape, Path(folder))
+            whole, ours = on_the_executor(body, shape, Path(folder))
             others = in_plain_cpp(loop, Path(folder)), on_pocl(body, shape)
             cells = (
                 f"{each * 1000:,.0f} ms ({ours / each:.1f}×)" if each else "-" for each in others
             )
-            print(f"| {name} | {ours * 1000:,.0f} ms | {' | '.join(cells)} |")
+            print(
+                f"| {name} | {whole * 1000:,.0f} ms | {ours * 1000:,.0f} ms | {' | '.join(cells)} |"
+            )
 
 
 if __name__ == "__main__":

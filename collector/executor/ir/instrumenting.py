@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from collector.executor.ir import control_flow
 from collector.executor.ir.constants import Constants
 from collector.executor.ir.debug_info import DebugInfo, Location
-from collector.executor.ir.intrinsics import adapter_name, runtime_name
+from collector.executor.ir.intrinsics import adapter_name, is_constant, runtime_name
 from collector.executor.ir.syntax import (
     GLOBAL_NAME,
     Function,
@@ -195,7 +195,7 @@ class _Body:
         name = runtime_name(symbol)
         if name is None:
             return [line]
-        site = self._site()
+        site = "ptr null" if is_constant(name) else self._site()
         comma = "" if arguments.startswith(")") else ", "
         call = f"{line[: found.start(1)]}{adapter_name(name)}({site}{comma}{arguments}"
         if self._module.wavefront == 64 and name == "refused":

@@ -39,6 +39,13 @@ def runtime_name(symbol: str) -> str | None:
     return found[1] if found else None
 
 
+def is_constant(name: str) -> bool:
+    """Whether a thread always gets the same answer, so that one call may stand for all."""
+    return bool(
+        re.fullmatch(r"ockl_get_(local_id|group_id|local_size|num_groups)|amdgcn\.mbcnt\...", name)
+    )
+
+
 def adapter_name(name: str) -> str:
     return f"@ke.call.{name}"
 
@@ -67,6 +74,8 @@ def adapter(declaration: Function, name: str, constants: Constants) -> list[str]
     result = "void" if is_vector else returned
     callee = "@ke_multiply_matrices" if matrix else "@ke_" + name.replace(".", "_")
     call = f"call {result} {callee}({', '.join(passed)})"
+    if is_constant(name):
+        call += " memory(none) nounwind willreturn"
     if is_vector:
         lines += [f"  {call}", f"  %r = load {returned}, ptr %out", f"  ret {returned} %r"]
     else:

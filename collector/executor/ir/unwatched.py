@@ -22,9 +22,7 @@ define internal i64 @ke.index(ptr %position, i32 %first, i32 %axis) alwaysinline
 """
 # Where each of these begins in a Position.
 _INDICES = {"local_id": 0, "group_id": 3, "local_size": 6, "num_groups": 9}
-_INDEX = re.compile(
-    re.escape(adapter_name("ockl_get_")) + rf"({'|'.join(_INDICES)})\(ptr [^)]*\), "
-)
+_INDEX = re.compile(re.escape(adapter_name("ockl_get_")) + rf"({'|'.join(_INDICES)})\(ptr null, ")
 _CALLEE = re.compile(rf"(?m)^  (?:%\S+ = )?(?:\w+ )?call [^@\n]*?({GLOBAL_NAME}|%[\w.]+)\(")
 # These keep state that all threads share, or never return.
 _ONLY_WATCHED = re.compile(r"ockl_(printf|dm_|grid_sync)|.*(counter|memtime|steadyctr)|refused")

@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <vector>
 
 #include "module.h"
@@ -27,6 +28,12 @@ constexpr size_t max_lds_bytes = 65536;
 constexpr int max_threads = 1024;
 
 inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+inline double real_seconds() {
+  timespec reading;
+  timespec_get(&reading, TIME_UTC);  // steady_clock.cpp replaces clock_gettime, and not this
+  return double(reading.tv_sec) + double(reading.tv_nsec) / 1e9;
+}
 
 // Where something happened: a site of device code, or the host's calls, innermost first.
 struct Place {

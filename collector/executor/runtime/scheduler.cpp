@@ -17,7 +17,8 @@ namespace ke_cpu {
 namespace {
 
 constexpr int polls_before_yielding = 2000, idle_rounds_allowed = 4;
-constexpr size_t stack_bytes = 1 << 20, stack_guard_bytes = 1 << 16;
+// An odd number of pages apart, so that the stacks do not crowd into a few sets of the TLB.
+constexpr size_t page_bytes = 4096, stack_bytes = 257 * page_bytes, stack_guard_bytes = 1 << 16;
 
 enum State { ready, in_line, at_lanes, at_barrier, done };
 
@@ -48,9 +49,10 @@ void fiber();
 
 void give_a_stack(Thread& thread) {
   char* low = stack_of(thread);
-  mprotect(low + stack_guard_bytes, stack_bytes - stack_guard_bytes, PROT_READ | PROT_WRITE);
+  char* usable = reinterpret_cast<char*>(uintptr_t(low + stack_guard_bytes) & -stack_guard_bytes);
+  mprotect(usable, size_t(low + stack_bytes - usable), PROT_READ | PROT_WRITE);
   // Tops at the same place in their pages would all fall into the same few sets of the cache.
-  thread.stack = new_stack(low + stack_bytes - (&thread - threads) % 128 * 448, fiber);
+  thread.stack = new_stack(low + stack_bytes - (&thread - threads) % 32 * 64, fiber);
 }
 
 // Goes on with the wave's next lane that is ready or, after the last, with the scheduler.

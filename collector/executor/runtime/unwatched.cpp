@@ -122,9 +122,11 @@ Bits run_unwatched(Bits first_step, const std::vector<Bits>& watched, bool (*goe
   work.next_step = first_step, work.done = 0, work.faulty = no_block;
   settle_last_write();
   close_unused_buffers();
+  const double began = real_seconds();
   if (is_shared_out) pthread_barrier_wait(&all_cores);
   take_shares();
   if (is_shared_out) pthread_barrier_wait(&all_cores);
+  report("unwatched\t%ld\t%llu\t%f", now.launch, Bits(work.done), real_seconds() - began);
   open_all_buffers();
   done = work.done;
   return work.faulty;

@@ -54,12 +54,6 @@ struct Repetition {
   std::map<long, long> idle_versions;
 };
 
-double real_seconds() {
-  timespec reading;
-  timespec_get(&reading, TIME_UTC);  // steady_clock.cpp replaces clock_gettime, and not this
-  return double(reading.tv_sec) + double(reading.tv_nsec) / 1e9;
-}
-
 double launch_deadline;
 
 class WholeProgram : public Supervisor {
