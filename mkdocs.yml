@@ -39,6 +39,7 @@ nav:
           - walkthrough.md
       - Guides:
           - checking.md
+          - repositories.md
           - pull-requests.md
           - cloud.md
           - comparing-with-nvidia.md

@@ -5,6 +5,7 @@ import difflib
 import functools
 import os
 import re
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -48,7 +49,9 @@ def in_parallel(jobs: Sequence[Callable[[], T]]) -> list[T]:
     try:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
     except BaseException:
-        with process.interrupting_other_threads():
+        # That stops every thread's tools, and a job that fails within another must not.
+        is_outermost = threading.current_thread() is threading.main_thread()
+        with process.interrupting_other_threads() if is_outermost else contextlib.nullcontext():
             pool.shutdown(cancel_futures=True)
         raise
     finally:

@@ -185,9 +185,10 @@ class _Search:
 
 def _users_files(job: CpuJob) -> dict[str, bytes]:
     """By the names that the compiler gives them, where the files were named by relative paths."""
-    folders = [job.folder / flag[2:] for flag in job.flags if flag.startswith("-I")]
     texts = {}
     for file in job.files:
+        flags = job.unit(file, WAVEFRONT).flags
+        folders = [job.folder / flag[2:] for flag in flags if flag.startswith("-I")]
         for path in with_includes(job.folder / file, folders):
             name = str(path) if file.startswith("/") else os.path.relpath(path, job.folder)
             if name not in (HOST_FILE, HARNESS.name):

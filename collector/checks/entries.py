@@ -21,6 +21,8 @@ def as_json(result: Checked) -> dict[str, object]:
         "cause": dataclasses.asdict(cause) if cause else None,
         "fix": judgement.diagnostic.fix,
         "launch": result.launch,
+        "defined_at": dataclasses.asdict(result.defined_at) if result.defined_at else None,
+        "program": result.program and without_secrets(result.program),
         "gfx942": compilation
         and {
             "outcome": compilation.outcome,

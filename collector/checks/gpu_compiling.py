@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from collector.builds.front_end.errors import errors_of
-from collector.builds.front_end.passes import ARCH
+from collector.builds.front_end.passes import ARCH, FrontEnd, Unit
 from collector.builds.front_end.recovery import Refusal
 from collector.executor.building import CpuBinary
 from collector.executor.compile_errors import diagnostic_of, inline_ptx
-from collector.executor.diagnostics import Diagnostic
+from collector.executor.diagnostics import Diagnostic, Place
 
 # An object, since only that has its inline assembly read; but with no link after it.
 _TO_MACHINE_CODE = ("-w", "-O3", "-S", "-Xclang=-emit-obj", "-o", os.devnull)
@@ -24,6 +24,13 @@ class Compilation:
     hip_release: str
     detail: str = ""
     fault: Diagnostic | None = None
+
+    @staticmethod
+    def of(release: str, fault: Diagnostic) -> "Compilation":
+        """What the executor lacks is no failure of the code."""
+        if fault.code == "unsupported":
+            return Compilation("not_compiled", release, fault.summary, fault)
+        return _failed(release, fault)
 
     @property
     def sentence(self) -> str:
@@ -41,7 +48,7 @@ def compile_program(binary: CpuBinary) -> Compilation:
         return _failed(release, refusals[0])
     if ptx:
         return _failed(release, inline_ptx(ptx[0], ptx[0]))
-    compilation = _compile(binary, ["-DKE_AS_HIPCC"])
+    compilation = _compile(binary, as_hipcc=True)
     if refusals and compilation.outcome == "compiled":
         return Compilation("not_compiled", release, refusals[0].summary)
     return compilation
@@ -60,15 +67,28 @@ def compile_variant(binary: CpuBinary) -> Compilation:
     if any(each.ptx for each in binary.objects):
         detail = "a kernel that it does not launch holds inline PTX"
         return Compilation("not_compiled", binary.front_end.clang.hip_release, detail)
-    return _compile(binary, [])
+    return _compile(binary, as_hipcc=False)
 
 
-def _compile(binary: CpuBinary, flags: Sequence[str]) -> Compilation:
+def errors_in_machine_code(
+    front_end: FrontEnd, unit: Unit, as_hipcc: bool
+) -> list[tuple[Diagnostic, tuple[Place, ...]]]:
+    """Each with the lines that instantiated it. `as_hipcc` refuses 32-bit masks too."""
+    flags = ["-DKE_AS_HIPCC"] if as_hipcc else []
+    finished = front_end.run(unit, "device", [*flags, "-ferror-limit=0", *_TO_MACHINE_CODE])
+    return [
+        (
+            diagnostic_of(Refusal(error, error, "device"), front_end.clang),
+            tuple(Place.of(*each[:2]) for each in error.requests),
+        )
+        for error in errors_of(finished, front_end.is_users)
+    ]
+
+
+def _compile(binary: CpuBinary, as_hipcc: bool) -> Compilation:
     front_end = binary.front_end
     for unit in (each.unit for each in binary.objects if not each.unit.file.endswith(".c")):
-        finished = front_end.run(unit, "device", [*flags, *_TO_MACHINE_CODE])
-        for error in errors_of(finished, front_end.is_users):
-            fault = diagnostic_of(Refusal(error, error, "device"), front_end.clang)
+        for fault, _ in errors_in_machine_code(front_end, unit, as_hipcc):
             return _failed(front_end.clang.hip_release, fault)
     return Compilation("compiled", front_end.clang.hip_release)
 

@@ -105,6 +105,10 @@ class Checked:
     compilation: Compilation | None = None
     # The text of the line of the cause or, where that is not known, of the symptom.
     source_line: str | None = None
+    # Where a whole program's kernel is defined.
+    defined_at: Place | None = None
+    # In a repository: the program and arguments that gave the verdict.
+    program: str | None = None
     # The program's first file, or the variant's.
     source: Path | None = None
     # A benchmark is built from copies. These are its own files, by the names in the diagnostic.

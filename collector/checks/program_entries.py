@@ -12,7 +12,7 @@ from collector.checks.program_observations import (
     observe_launch,
     observe_wide_launch,
 )
-from collector.executor.diagnostics import Diagnostic
+from collector.executor.diagnostics import Diagnostic, Place
 from collector.executor.launch_records import LaunchRecord
 from collector.model import units
 
@@ -22,18 +22,21 @@ HOST_CODE = "main"
 def entries_of(runs: ProgramRuns) -> list[Checked]:
     """One for each kernel, in the order of launch; then one for the host code, unless it passes."""
     # None stands for a launch that was left out to save time.
-    by_kernel: dict[str, list[Checked | None]] = {}
+    by_kernel: dict[tuple[str, Place | None], list[Checked | None]] = {}
     for launch in runs.first.launches.values():
-        judged = by_kernel.setdefault(launch.kernel, [])
+        judged = by_kernel.setdefault((launch.kernel, launch.place), [])
         if not (judged and judged[-1] and judged[-1].judgement.status == "fail"):
             judged.append(_of_launch(launch, observe_launch(runs, launch)))
     # At 64 lanes the program may launch kernels that it did not at 32.
-    at_32 = set(by_kernel)
+    at_32 = {kernel for kernel, _ in by_kernel}
     for launch in runs.wide.launches.values() if runs.wide else ():
         if launch.kernel not in at_32:
-            judged = by_kernel.setdefault(launch.kernel, [])
+            judged = by_kernel.setdefault((launch.kernel, launch.place), [])
             judged.append(_of_launch(launch, observe_wide_launch(runs, launch)))
-    entries = [_of_kernel(kernel, judged, runs) for kernel, judged in by_kernel.items()]
+    entries = [
+        replace(_of_kernel(kernel, judged, runs), defined_at=place)
+        for (kernel, place), judged in by_kernel.items()
+    ]
     if all(each.judgement.status != "fail" for each in entries):
         host = judge(observe_host(runs))
         if host.status != "pass":

@@ -2,8 +2,8 @@
 
 import functools
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -18,33 +18,47 @@ from collector.checks.program_runs import ProgramRunner
 from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary, CpuBuilder, CpuJob
 from collector.executor.compile_errors import BuildError
 from collector.executor.diagnostics import Diagnostic, Place
-from collector.executor.overlaying import Overlay
+from collector.executor.overlaying import Overlay, Reads
 from collector.executor.variant_runs import Executor
 from collector.model import units
-
-SOURCE_SUFFIXES = (".cu", ".hip", ".cpp", ".cc", ".cxx", ".c")
 
 
 @dataclass(frozen=True)
 class WholeProgram:
-    files: Sequence[Path]
+    """`files` are relative to `folder`. `reads` is given each name that its runs look up."""
+
+    files: Sequence[Path | str]
     include_folders: Sequence[Path] = ()
     defines: Sequence[str] = ()
     arguments: Sequence[str] = ()
     working_folder: Path = Path()
     stdin: IO[bytes] | None = None
+    folder: Path = field(default_factory=Path.cwd)
+    own_flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    library_files: int = 0
+    environment: Mapping[str, str] | None = None
+    reads: Reads | None = None
 
     @property
     def job(self) -> CpuJob:
         flags = (*(f"-I{f}" for f in self.include_folders), *(f"-D{d}" for d in self.defines))
-        return CpuJob(Path.cwd(), tuple(map(str, self.files)), flags, self.is_cuda, True)
+        return CpuJob(
+            self.folder,
+            tuple(map(str, self.files)),
+            flags,
+            self.is_cuda,
+            True,
+            own_flags=self.own_flags,
+            library_files=self.library_files,
+        )
 
     @property
     def is_cuda(self) -> bool:
-        texts = (file.read_bytes() for file in self.files)
+        paths = [self.folder / file for file in self.files]
+        texts = (path.read_bytes() for path in paths)
         is_hip = any(b"hip/hip_runtime" in text for text in texts)
-        return any(file.suffix == ".cu" for file in self.files) or not (
-            is_hip or any(f.suffix == ".hip" for f in self.files)
+        return any(file.suffix == ".cu" for file in paths) or not (
+            is_hip or any(f.suffix == ".hip" for f in paths)
         )
 
 
@@ -55,7 +69,10 @@ class ProgramCheck:
     warnings: tuple[Diagnostic, ...] = ()
 
 
-def check_program(program: WholeProgram, executor: Executor, wavefront: int) -> ProgramCheck:
+def check_program(
+    program: WholeProgram, executor: Executor, wavefront: int, compiles_the_rest: bool = True
+) -> ProgramCheck:
+    """`compiles_the_rest` takes all of it to gfx942's machine code, if no run shows a fault."""
     builder, job = executor.builder, program.job
     source = job.folder / job.files[0]
     widths = list(dict.fromkeys((wavefront, CUDA_WARP)))
@@ -68,7 +85,12 @@ def check_program(program: WholeProgram, executor: Executor, wavefront: int) -> 
         return ProgramCheck([refused.with_source_line(job.folder)])
     with tempfile.TemporaryDirectory() as work:
         overlay = Overlay(
-            builder.runtime.overlay(), Path(work), program.working_folder, program.stdin
+            builder.runtime.overlay(),
+            Path(work),
+            program.working_folder,
+            program.stdin,
+            program.reads,
+            program.environment,
         )
         by_width = dict(zip(widths, binaries, strict=True))
         runner = ProgramRunner(program.arguments, by_width, overlay, executor.timeout)
@@ -83,9 +105,11 @@ def check_program(program: WholeProgram, executor: Executor, wavefront: int) -> 
             checked[checked.index(each)] = replace(
                 each, judgement=replace(each.judgement, diagnostic=found)
             )
-    if wavefront == WAVEFRONT and all(each.judgement.status != "fail" for each in checked):
+    compiles_the_rest &= wavefront == WAVEFRONT
+    has_failed = any(each.judgement.status == "fail" for each in checked)
+    if compiles_the_rest and not has_failed:
         checked = _with_compilation(checked, compile_program(binaries[0]))
-    elif wavefront == WAVEFRONT and all(each.name != HOST_CODE for each in checked):
+    elif compiles_the_rest and all(each.name != HOST_CODE for each in checked):
         reported = [each.judgement.diagnostic for each in checked]
         if fault := unreported_refusal(binaries[0], reported):
             checked.append(Checked(HOST_CODE, HOST_CODE, judge(Observation(fault))))

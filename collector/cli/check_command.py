@@ -12,10 +12,14 @@ import click
 from collector.benchmarks import loading
 from collector.builds.compiling import build_cache
 from collector.builds.drafting import GUESS
+from collector.builds.repositories.description import SOURCE_SUFFIXES
 from collector.checks import entries
 from collector.checks.benchmarks import check_benchmarks
 from collector.checks.judge import Checked
-from collector.checks.programs import SOURCE_SUFFIXES, WholeProgram, check_program
+from collector.checks.programs import WholeProgram, check_program
+from collector.checks.repositories import WholeRepository, check_repository
+from collector.checks.repository_builds import BUILD_FILES
+from collector.checks.repository_entries import NOT_LAUNCHED
 from collector.cli import check_reports, parameters, terminal, verdicts
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
@@ -33,9 +37,35 @@ class _WithProgramArguments(click.Command):
 
 
 @click.command("check", cls=_WithProgramArguments)
-@click.argument("names", nargs=-1, metavar="[NAME]... | FILE... [-- ARGS]")
+@click.argument("names", nargs=-1, metavar="[NAME]... | DIR | FILE... [-- ARGS]")
 @parameters.include_option
-@click.option("-D", "defines", multiple=True, metavar="NAME[=V]", help="A macro for a FILE.")
+@click.option(
+    "-D", "defines", multiple=True, metavar="NAME[=V]", help="A macro for a FILE or a DIR."
+)
+@click.option(
+    "--run",
+    "runs",
+    multiple=True,
+    metavar="'PROGRAM ARGS'",
+    help="How to run one of DIR's programs. {1..4} and {a,b} give a run for each value.",
+)
+@click.option(
+    "--all-cases",
+    is_flag=True,
+    help="Run each of DIR's programs with every number that its first argument chooses among.",
+)
+@click.option(
+    "--build",
+    type=click.Choice(list(BUILD_FILES)),
+    help="The one kind of build file to read in DIR. With none, no build tool is run.",
+)
+@click.option(
+    "--build-variable",
+    "variables",
+    multiple=True,
+    metavar="NAME=V",
+    help="A variable for DIR's CMake or make.",
+)
 @click.option(
     "--wavefront",
     type=click.Choice(["32", "64"]),
@@ -63,6 +93,10 @@ def command(
     names: tuple[str, ...],
     include_folders: tuple[Path, ...],
     defines: tuple[str, ...],
+    runs: tuple[str, ...],
+    all_cases: bool,
+    build: str | None,
+    variables: tuple[str, ...],
     wavefront: str,
     params: tuple[str, ...],
     timeout: float,
@@ -73,18 +107,35 @@ def command(
     """Run CUDA or HIP on the CPU, and name what would go wrong with 64 lanes.
 
     With a FILE, it runs the program's own main with ARGS, at 32 lanes and at 64, and compares every
-    launch. With a NAME, it runs that benchmark at its `check` sizes, against its reference. It
+    launch. With a DIR, it does so for each program and test of that repository, whose build files
+    it runs. With a NAME, it runs that benchmark at its `check` sizes, against its reference. It
     needs clang, which `collect setup` installs, and no GPU or ROCm.
     """
     project, width = optional_project(), int(wavefront)
     arguments = click.get_current_context().meta["program_arguments"]
     known = loading.available(project)
+    folders = [Path(n) for n in names if n not in known and n and Path(n).is_dir()]
     files = [Path(n) for n in names if n not in known and Path(n).suffix in SOURCE_SUFFIXES]
+    if folders:
+        _require_a_repository(names, [*params, *arguments], variables)
+    elif runs or all_cases or build or variables:
+        raise InputError(
+            "--run, --all-cases, --build and --build-variable go with a DIR.",
+            "Give the repository's folder, as in: collect check .",
+        )
     not_launched: tuple[str, ...] = ()
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(terminal.showing_progress())
-        executor = Executor(stack.enter_context(build_cache(project)), timeout, finds_causes=True)
-        if files:
+        # A project keeps its builds in its own folder, which may be the one to leave unchanged.
+        cache = stack.enter_context(build_cache(None if folders else project))
+        executor = Executor(cache, timeout, finds_causes=True)
+        if folders:
+            repository = WholeRepository(
+                folders[0], include_folders, defines, build, variables, runs, all_cases
+            )
+            results = check_repository(repository, executor, width, progress.step, progress.warn)
+            not_launched = tuple(r.name for r in results if r.judgement.code == NOT_LAUNCHED)
+        elif files:
             _require_a_program(files, names, params)
             progress.step(f"checking {', '.join(names)} on the CPU")
             program = WholeProgram(files, include_folders, defines, arguments, stdin=_piped_input())
@@ -97,6 +148,8 @@ def command(
                 raise InputError(
                     "-I and -D go with a FILE.", "A benchmark has `flags` and `defines`."
                 )
+            for name in (each for each in names if Path(each).is_dir()):
+                progress.warn(f"{name} is taken as the benchmark. For the folder, write ./{name}")
             definitions = loading.select(project, [*names, *arguments])
             sizes = parameters.planned(definitions, params, lambda each: each.benchmark.check)
             progress.step(f"checking {', '.join(each.name for each in definitions)} on the CPU")
@@ -108,13 +161,18 @@ def command(
                 if each.name in failed and GUESS.encode() in each.file.read_bytes():
                     progress.warn(f"{each.name} still has lines marked GUESS: check those first.")
     folder = project.root if project and not files else Path.cwd()
-    sorted_out = reports.write(results, not_launched, names, folder, width)
+    folder = folders[0].resolve() if folders else folder
+    # A repository's kernels that were not launched have entries of their own.
+    sorted_out = reports.write(results, () if folders else not_launched, names, folder, width)
     rows = list(zip(results, sorted_out.rows, strict=False))
     if as_json:
         variants = [entries.as_json(result) | {"known": row.is_known} for result, row in rows]
         mended = [fault.model_dump() for fault in sorted_out.mended]
         terminal.echo_json({"wavefront": width, "variants": variants, "not_launched": not_launched})
         terminal.echo_json({"mended": mended})
+    elif folders:
+        verdicts.show_repository([(result, row.is_known) for result, row in rows])
+        reports.show_known(sorted_out)
     else:
         for result, row in rows:
             verdicts.show_entry(result, result.title + " (known)" * row.is_known)
@@ -138,6 +196,21 @@ def _skipped_if_a_command(result: Checked) -> Checked:
         return result
     judgement = dataclasses.replace(result.judgement, status="skipped")
     return dataclasses.replace(result, judgement=judgement)
+
+
+def _require_a_repository(
+    names: Sequence[str], misplaced: Sequence[str], variables: Sequence[str]
+) -> None:
+    if len(names) > 1 or misplaced:
+        raise InputError(
+            "A DIR is checked by itself, with no other name, no --param and nothing after `--`.",
+            "Give a program its arguments with --run, as in: collect check . --run 'reduce 1024'",
+        )
+    for variable in variables:
+        if not re.match(r"\w[\w:.-]*=", variable):
+            raise InputError(
+                f"--build-variable {variable} has no value.", "Write it as in: BUILD_TESTS=ON"
+            )
 
 
 def _require_a_program(files: Sequence[Path], names: Sequence[str], params: Sequence[str]) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from collector.builds.repositories.description import SOURCE_SUFFIXES
 from collector.checks.judge import Checked
-from collector.checks.programs import SOURCE_SUFFIXES
 from collector.checks.reporting import known_faults
 from collector.checks.reporting.known_faults import KnownFault, Sorted
 from collector.checks.reporting.rows import KernelRow, name_in, repository_root, rows_of

@@ -74,7 +74,7 @@ include_option = click.option(
     multiple=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Where a FILE's headers are.",
+    help="A folder of headers, for a FILE or a repository.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 param_option = click.option(

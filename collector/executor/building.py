@@ -24,7 +24,8 @@ CUDA_WARP = 32
 class CpuJob:
     """What to compile. `files`, and the places in its diagnostics, are relative to `folder`.
 
-    `replaced` is read in place of the files that it names.
+    `replaced` is read in place of the files that it names. A file's `own_flags` come before
+    `flags`. The first `library_files` give way to the others, where both define a name.
     """
 
     folder: Path
@@ -34,9 +35,12 @@ class CpuJob:
     is_whole_program: bool = False
     is_traced: bool = False
     replaced: Mapping[str, bytes] = field(default_factory=dict)
+    own_flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    library_files: int = 0
 
     def unit(self, file: str, wavefront: int) -> Unit:
-        return Unit(self.folder, file, self.flags, self.is_cuda, wavefront, replaced=self.replaced)
+        flags = (*self.own_flags.get(file, ()), *self.flags)
+        return Unit(self.folder, file, flags, self.is_cuda, wavefront, replaced=self.replaced)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +104,10 @@ class CpuBuilder:
         self.runtime = Runtime(self.front_end)
 
     def build(self, job: CpuJob, wavefront: int) -> CpuBinary:
-        jobs = [functools.partial(self._compile, job, n, wavefront) for n in range(len(job.files))]
+        jobs = [functools.partial(self.compile, job, n, wavefront) for n in range(len(job.files))]
         objects = in_parallel(jobs)
-        paths = [path for each in objects for path in each.paths]
+        in_order = [*objects[job.library_files :], *objects[: job.library_files]]
+        paths = [path for each in in_order for path in each.paths]
         paths += self.runtime.objects(job.is_whole_program)
         clang = self.front_end.clang
 
@@ -119,14 +124,20 @@ class CpuBuilder:
             ]
             # What is never called need not be defined, as in the unused main of a benchmark's file.
             words.append("-Wl,--gc-sections")
+            if job.library_files:
+                words.append("-Wl,--allow-multiple-definition")
             finished = self.front_end.run_tool([clang.path, *words], folder)
             if not finished.ok:
                 raise link_error(finished, [r for each in objects for _, r in each.refusals])
 
-        folder = cached_folder(self._cache, key_of(clang, [os.fspath(p) for p in paths]), link)
+        key = key_of(clang, [os.fspath(p) for p in paths], job.library_files)
+        folder = cached_folder(self._cache, key, link)
         return CpuBinary(folder / BINARY, wavefront, objects, self.front_end)
 
-    def _compile(self, job: CpuJob, number: int, wavefront: int) -> Objects:
+    def objects_of(self, compiler: ObjectCompiler, unit: Unit) -> Objects:
+        return compiler.compile(unit)
+
+    def compile(self, job: CpuJob, number: int, wavefront: int) -> Objects:
         compiler = ObjectCompiler(
             self.front_end,
             self._cache,
@@ -137,12 +148,14 @@ class CpuBuilder:
         )
         unit = job.unit(job.files[number], wavefront)
         if not (job.is_cuda and wavefront == CUDA_WARP):
-            return compiler.compile(unit)
+            return self.objects_of(compiler, unit)
         # Code for NVIDIA alone, such as PTX, cannot run here. Its fallback for AMD may.
         found: list[Objects] = []
         for has_amd_macros in (False, True):
             try:
-                found.append(compiler.compile(replace(unit, has_amd_macros=has_amd_macros)))
+                found.append(
+                    self.objects_of(compiler, replace(unit, has_amd_macros=has_amd_macros))
+                )
             except BuildError:
                 if has_amd_macros and not found:
                     raise

@@ -56,8 +56,7 @@ def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
     if _OF_ASSEMBLY.search(root.message):
         return inline_ptx(symptom, cause)
     if "The mask must be a 64-bit integer" in root.message:
-        summary = "a 32-bit lane mask does not compile for a 64-lane wave"
-        return fault("lane_mask", summary, "use ~0ULL, or the form without _sync")
+        return narrow_mask(symptom, cause)
     if _OF_TEXTURES.search(root.message):
         summary = "it uses a texture or a surface, and gfx942 has no hardware for images"
         return fault("no_textures", summary, "read the buffer through a pointer")
@@ -67,6 +66,11 @@ def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
         code = "needs_newer_hip" if advice.kind == "newer_hip" else "does_not_compile"
         return fault(code, advice.summary, advice.fix)
     return _refusal_by_compiler(root.text, symptom, cause)
+
+
+def narrow_mask(symptom: Place | None, cause: Place | None) -> Diagnostic:
+    summary = "a 32-bit lane mask does not compile for a 64-lane wave"
+    return Diagnostic("lane_mask", summary, symptom, cause, "use ~0ULL, or the form without _sync")
 
 
 def inline_ptx(symptom: Place | None, cause: Place | None) -> Diagnostic:

@@ -1,7 +1,7 @@
 """Runs a binary of the executor, and reads the events that it reports."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -57,10 +57,11 @@ class Execution:
 
 @dataclass(frozen=True)
 class Launcher:
-    """A tool that starts the binary, and the standard input that it is given."""
+    """A tool that starts the binary, and its standard input and environment, if not ours."""
 
     argv: Sequence[str] = ()
     stdin: IO[bytes] | None = None
+    environment: Mapping[str, str] | None = None
 
 
 def execute(
@@ -76,11 +77,12 @@ def execute(
     """`settings` are the executor's KE_ variables. Its report goes into `work`."""
     report = work / "report.tsv"
     report.unlink(missing_ok=True)
-    env = {name: value for name, value in os.environ.items() if not name.startswith("KE_")}
+    launcher = launcher or Launcher()
+    given = os.environ if launcher.environment is None else launcher.environment
+    env = {name: value for name, value in given.items() if not name.startswith("KE_")}
     settings = {"wavefront": binary.wavefront, "nvidia": binary.is_for_nvidia, **settings}
     env |= {f"KE_{name.upper()}": str(value) for name, value in settings.items() if value}
     env["KE_REPORT"] = str(report)
-    launcher = launcher or Launcher()
     words = [*launcher.argv, str(binary.path), *arguments]
     finished = process.run(words, cwd=cwd, env=env, timeout=timeout, stdin=launcher.stdin)
     text = os.fsdecode(report.read_bytes()) if report.exists() else ""

@@ -46,6 +46,10 @@ _TO_ISA = (
 )
 _INLINING = "globaldce,function(sroa),always-inline,globaldce,function(sroa,instsimplify)"
 _PROPERTY = re.compile(r"%(warpSize|major)\d* = getelementptr .*hipDeviceProp_t.*!dbg (!\d+)")
+_SYMBOL = re.compile(
+    r"(?m)^(?:(?P<before>de(?:fine|clare) [^@\n]*)@(?P<function>[\w.$]+)"
+    r"|@(?P<variable>[\w.$]+) = (?P<after>\w+))"
+)
 _REFUSALS_IN_A_FILE = 100_000
 
 
@@ -54,7 +58,8 @@ class Objects:
     """`refusals` are of the code that was left out, by the numbers that the program reports.
 
     `kernels` has the lines that each one runs, and `properties` those that
-    read a device's `warpSize` or `major`.
+    read a device's `warpSize` or `major`. `requests` has, for each refusal, the lines that
+    instantiated that code. `defines` and `needs` are the symbols that it has for and from others.
     """
 
     paths: tuple[Path, ...]
@@ -63,6 +68,9 @@ class Objects:
     refusals: tuple[tuple[int, Diagnostic], ...] = ()
     ptx: frozenset[Place] = frozenset()
     properties: tuple[tuple[str, Place], ...] = ()
+    requests: Mapping[int, tuple[Place, ...]] = dataclasses.field(default_factory=dict)
+    defines: frozenset[str] = frozenset()
+    needs: frozenset[str] = frozenset()
 
     def gfx942_code(self) -> list[str]:
         """Of a traced build: its numbered IR, its assembly, and the compiler's remarks."""
@@ -85,7 +93,7 @@ class ObjectCompiler:
     def compile(self, unit: Unit) -> Objects:
         if unit.file.endswith(".c"):
             return self._compile_c(unit)
-        refusals: list[tuple[int, Diagnostic]] = []
+        refusals: dict[int, Refusal] = {}
         passes = self._both_passes(unit)
         if not passes[-1].ok:
             unit, refusals = self._recovered(unit, passes[-1])
@@ -110,12 +118,17 @@ class ObjectCompiler:
             (on_host / "host.o", on_device / "device.o"),
             unit,
             {name: {Place.of(*p) for p in lines} for name, lines in facts["kernels"].items()},
-            tuple(refusals),
+            tuple((number, self._diagnostic(each)) for number, each in refusals.items()),
             frozenset(Place.of(*place) for place in facts["ptx"]),
             self._properties_read(host),
+            {
+                number: tuple(Place.of(*at[:2]) for at in each.error.requests)
+                for number, each in refusals.items()
+            },
+            *_symbols(host + device),
         )
 
-    def _recovered(self, unit: Unit, failed: Finished) -> tuple[Unit, list[tuple[int, Diagnostic]]]:
+    def _recovered(self, unit: Unit, failed: Finished) -> tuple[Unit, dict[int, Refusal]]:
         """Without the code that clang refuses. Finding that takes many passes, so it is kept."""
         first = self.number * _REFUSALS_IN_A_FILE
 
@@ -135,7 +148,7 @@ class ObjectCompiler:
             # No code reaches an #error or a missing header, and yet no build can do without it.
             if refusal.removed == () and diagnostic.code != "unsupported":
                 raise BuildError(diagnostic)
-        return recovered.unit, list(enumerate(refusals, first))
+        return recovered.unit, dict(enumerate(recovered.refusals, first))
 
     def _both_passes(self, unit: Unit) -> list[Finished]:
         """The device's and then the host's, unless the first fails."""
@@ -277,7 +290,19 @@ class ObjectCompiler:
         )
         key = key_of(self.front_end.clang, text, self.is_whole_program)
         folder = cached_folder(self.cache, key, functools.partial(self._compile_host, text))
-        return Objects((folder / "host.o",), unit)
+        defines, needs = _symbols(text)
+        return Objects((folder / "host.o",), unit, defines=defines, needs=needs)
+
+
+def _symbols(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    defines, needs = set(), set()
+    for found in _SYMBOL.finditer(text):
+        name, words = found["function"] or found["variable"], found["before"] or found["after"]
+        if words.startswith(("declare", "external")):
+            needs.add(name)
+        elif not re.search(r"\b(internal|private|appending|available_externally|linkonce)", words):
+            defines.add(name)
+    return frozenset(defines), frozenset(needs - defines)
 
 
 @functools.cache

@@ -225,7 +225,7 @@ def usable_cpus() -> int:
     """The CPUs that this process may use. A container or Slurm job may not have them all."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     given = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(1, int(given) if given.isdigit() else allowed or 1)
+    return max(1, min(int(given), allowed or 1) if given.isdigit() else allowed or 1)
 
 
 def tool_named_by(variable: str, name: str) -> Path | None:

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <map>
+#include <set>
 #include <string>
 
 using std::string;
@@ -41,7 +42,11 @@ struct File {
 class Files {
  public:
   // The executor's own files are in `work`, which is left as it is. `store` lies within it.
-  Files(string work, string store) : work_(work), store_(store) {}
+  Files(string work, string store) : work_(work), store_(store),
+      reads_(open((store + "/read").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)) {}
+
+  // From now on, `name` leads to another folder.
+  void mount(const string& name, const string& place) { places_[name] = place; }
 
   // Follows a path word by word, as the kernel would. `start` is the place of its first folder.
   File find(pid_t process, const string& start, string path, bool follows_the_last) const {
@@ -97,6 +102,7 @@ class Files {
 
   // A folder to list. If the program has changed what is in it, that is one of empty stand-ins.
   string listable(const File& folder) {
+    note("listed", folder.place);
     const auto next = places_.lower_bound(folder.name + "/");
     if (next == places_.end() || !is_within(next->first, folder.name)) return folder.place;
     const string listing = new_place();
@@ -142,6 +148,13 @@ class Files {
   }
 
  private:
+  // Written at once, since a run that times out is killed.
+  void note(const string& use, const string& place) const {
+    const string entry = use + " " + place + '\0';
+    if (!place.empty() && !is_own(place) && noted_.insert(entry).second)
+      checked(write(reads_, entry.data(), entry.size()));
+  }
+
   using Paths = std::map<string, string>;
 
   struct Descriptor {
@@ -161,8 +174,10 @@ class Files {
   File at(const string& name) const {
     const string place = name.empty() ? "/" : translated(places_, name);
     struct stat status;
-    if (!lstat(place.c_str(), &status)) return {name, place, status.st_mode};
-    return errno == ENOENT ? File{name, place, 0} : throw Answer{-errno};
+    const int error = lstat(place.c_str(), &status) ? errno : 0;
+    note(error ? "missing" : "found", place);
+    if (!error) return {name, place, status.st_mode};
+    return error == ENOENT ? File{name, place, 0} : throw Answer{-error};
   }
 
   std::map<string, mode_t> entries(const File& folder) const {
@@ -199,5 +214,7 @@ class Files {
 
   const string work_, store_;
   Paths places_, names_;  // a removed name has an empty place
+  mutable std::set<string> noted_;
+  const int reads_;
   long made_ = 0;
 };

@@ -5,7 +5,9 @@
 // holds for any library or child. It guards against accidents, and is no barrier to hostile code.
 //
 // WORK/stdin keeps standard input, for every execution to read. STORE/written lists the files that
-// the program wrote. STORE/error says why the program could not be run.
+// the program wrote, and STORE/read each real name that it looked up, as "found", "missing" or
+// "listed". WORK/mounts may list names, each with a folder to show there. STORE/error says why the
+// program could not be run.
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -17,6 +19,7 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <fstream>
 #include <utility>
 #include <vector>
 
@@ -77,9 +80,12 @@ class Request {
       case Use::makes: return redirect(call_.path, files_.creatable(first(false)));
       case Use::removes:
       case Use::removes_a_folder:
+        if (files_.is_own(first(false).name)) return redirect(call_.path, first(false).name);
         files_.remove(first(false), call_.use == Use::removes_a_folder || flags_ & AT_REMOVEDIR);
         throw Answer{0};
       case Use::renames:
+        if (const string from = first(false).name, to = second().name; files_.is_own(from) && files_.is_own(to))
+          return redirect(call_.path, from), redirect(second_path(), to);
         if (flags_ & ~RENAME_NOREPLACE) throw Answer{-EINVAL};
         if (flags_ && second().mode) throw Answer{-EEXIST};
         files_.rename(first(false), second());
@@ -284,6 +290,8 @@ int main(int, char** words) {
   const rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   Files files(words[1], store);
+  std::ifstream mounts(string(words[1]) + "/mounts");
+  for (string name, place; getline(mounts, name, '\0') && getline(mounts, place, '\0');) files.mount(name, place);
   const int status = serve(files, start(words + 3));
   write_file(store + "/written", files.written());
   if (WIFEXITED(status)) return WEXITSTATUS(status);

@@ -1,0 +1,123 @@
+"""Gives each kernel of a repository one entry, from all that its compiles and runs showed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from collector.builds.front_end.syntax_tree import Function
+from collector.checks.gpu_compiling import Compilation
+from collector.checks.judge import Checked, Judgement, Observation, judge, worst
+from collector.checks.program_entries import HOST_CODE
+from collector.executor.diagnostics import Diagnostic, Place
+
+NOT_LAUNCHED = "not_launched"
+# The name of an entry for a fault that is in no kernel, in a file that has no main.
+OTHER_CODE = "other code"
+
+
+@dataclass(frozen=True)
+class Ran:
+    """A program's runs. `cases` is the option that would run its other cases, if it has any."""
+
+    name: str
+    main: Place
+    kernels: frozenset[Function]
+    entries: Sequence[Checked]
+    cases: str | None = None
+
+
+def entries_of_repository(
+    kernels: Mapping[Function, Sequence[Compilation]],
+    other_faults: Mapping[tuple[str, Place], Sequence[Diagnostic]],
+    programs: Sequence[Ran],
+) -> list[Checked]:
+    """In the order of their files and lines. A kernel has a compilation for each file with it."""
+    seen: dict[tuple[str, Place | None], list[Checked]] = defaultdict(list)
+    for program in programs:
+        has_launched = any(each.name != HOST_CODE for each in program.entries)
+        for each in program.entries:
+            if each.name != HOST_CODE:
+                seen[each.name, each.defined_at].append(each)
+            elif not (has_launched and each.judgement.code == "no_launch"):
+                seen[HOST_CODE, program.main].append(each)
+    compiled: dict[tuple[str, Place | None], Compilation] = {}
+    for kernel, compilations in kernels.items():
+        key = (kernel.name, Place.of(kernel.file, kernel.line))
+        order = ("failed", "compiled", "not_compiled")
+        compilation = min(compilations, key=lambda c: order.index(c.outcome), default=None)
+        if compilation:
+            compiled[key] = compilation
+        users = [each for each in programs if kernel in each.kernels]
+        if compilation and compilation.fault and (compilation.outcome == "failed" or not seen[key]):
+            refused = _entry(kernel.name, judge(Observation(compilation.fault)))
+            seen[key].append(replace(refused, program=users[0].name if users else None))
+        if not seen[key]:
+            seen[key].append(_unlaunched(kernel, compilation, users))
+    for (name, place), faults in other_faults.items():
+        seen[name, place] += [_entry(name, judge(Observation(each))) for each in faults]
+    entries = [
+        replace(_worst(found), defined_at=key[1], compilation=compiled.get(key))
+        for key, found in seen.items()
+        if found
+    ]
+    return sorted(_without_repeats(entries), key=_position)
+
+
+def is_a_kernel(entry: Checked) -> bool:
+    return entry.name not in (HOST_CODE, OTHER_CODE)
+
+
+def _worst(entries: Sequence[Checked]) -> Checked:
+    return entries[0] if len(entries) == 1 else worst(entries)
+
+
+def _without_repeats(entries: Sequence[Checked]) -> list[Checked]:
+    """A kernel's failure that stopped its program, or that many files include, is given once."""
+
+    def fault(entry: Checked) -> object:
+        found = entry.judgement.diagnostic
+        return entry.judgement.status == "fail" and found.symptom and (found.code, found.symptom)
+
+    given = {fault(each) for each in entries if is_a_kernel(each)}
+    kept = []
+    for each in entries:
+        if is_a_kernel(each) or not (fault(each) and fault(each) in given):
+            kept.append(each)
+            given.add(fault(each))
+    return kept
+
+
+def _unlaunched(kernel: Function, compilation: Compilation | None, users: Sequence[Ran]) -> Checked:
+    for program in users:
+        stops = [each for each in program.entries if _was_stopped(each)]
+        if stops and len(stops) == len({each.program for each in program.entries}):
+            found = stops[0].judgement.diagnostic
+            code = found.code if stops[0].judgement.status != "fail" else "earlier_launch"
+            summary = f"{program.name} stops before any launch of it, as {found.summary}"
+            stopped = Judgement("cannot_judge", Diagnostic(code, summary, found.symptom))
+            return replace(_entry(kernel.name, stopped), program=stops[0].program)
+    if users:
+        names = ", ".join(each.name for each in users[:3]) + (" and others" if users[3:] else "")
+        found = Diagnostic(NOT_LAUNCHED, f"no run of {names} launches it")
+    else:
+        found = Diagnostic(NOT_LAUNCHED, "no program holds it")
+    if compilation:
+        found = found.noting(compilation.sentence)
+    if cases := next((each.cases for each in users if each.cases), None):
+        found = found.noting(f"Try {cases}, or --all-cases.")
+    entry = _entry(kernel.name, Judgement("skipped", found))
+    return replace(entry, program=users[0].name if users else None)
+
+
+def _was_stopped(entry: Checked) -> bool:
+    """Whether the program could not be built, or ended at code that could not be."""
+    is_cut_off = entry.judgement.status == "fail" or entry.judgement.code == "unsupported"
+    return entry.name == HOST_CODE and is_cut_off and entry.judgement.code != "wavefront"
+
+
+def _entry(name: str, judgement: Judgement) -> Checked:
+    return Checked(name, name, judgement)
+
+
+def _position(entry: Checked) -> tuple[str, int]:
+    return (entry.defined_at.file, entry.defined_at.line) if entry.defined_at else ("", 0)

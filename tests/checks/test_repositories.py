@@ -1,0 +1,187 @@
+"""`collect check DIR`, on a small repository for each kind of build."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from collector.builds.repositories.command_lines import flags_of, step_of
+from collector.builds.repositories.description import LinkedProgram, SourceFile
+from collector.builds.repositories.tree import Tree
+from collector.checks import repositories
+from collector.checks.repository_programs import with_given_runs
+from collector.model.errors import InputError
+from tests.checks.test_users_files import snapshot
+from tests.support.driving import collect
+
+EXAMPLES = Path(__file__).with_name("repositories")
+compiles = pytest.mark.needs("clang")
+
+
+def copied(name, tmp_path):
+    return shutil.copytree(EXAMPLES / name, tmp_path / "a repository")
+
+
+def rows(folder, *words, status=0):
+    before = snapshot(folder)
+    result = collect("check", "--json", str(folder), *words, status=status)
+    assert snapshot(folder) == before
+    found = json.loads(result.stdout)["variants"]
+    by_place = {f"{each['defined_at']['file']} {each['name']}": each for each in found}
+    assert len(by_place) == len(found)
+    return by_place
+
+
+def verdicts(found):
+    return {name: f"{each['status']} {each['code']}" for name, each in found.items()}
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The arguments of each program that was really run."""
+    made, check = [], repositories.check_program
+
+    def counted(program, *arguments, **options):
+        made.append(program.arguments)
+        return check(program, *arguments, **options)
+
+    monkeypatch.setattr(repositories, "check_program", counted)
+    return made
+
+
+@compiles
+@pytest.mark.slow
+def test_every_kernel_of_a_plain_folder_gets_a_row(tmp_path, runs):
+    folder = copied("plain", tmp_path)
+    found = rows(folder, status=1)
+    assert verdicts(found) == {
+        "include/scale.cuh scale": "pass right",
+        "include/unused.cuh in_no_file": "fail lane_mask",
+        "lib/clear.cu second": "skipped not_launched",
+        "lib/clear.cu zero": "pass right",
+        "other/broken.cu stranded": "cannot_judge unsupported",
+        "other/broken.cu main": "cannot_judge unsupported",
+        "other/choose.cu fill": "pass right",
+        "other/choose.cu second": "pass right",
+        "sum.cu fill": "fail wavefront",
+        "sum.cu idle": "skipped not_launched",
+        "sum.cu masked": "fail lane_mask",
+        "sum.cu masked_too": "fail lane_mask",
+        "sum.cu masked_template": "fail lane_mask",
+        "sum.cu idle_template": "skipped not_launched",
+        "sum.cu with_ptx": "fail inline_ptx",
+        "sum.cu misspelt": "fail does_not_compile",
+        "sum.cu extra": "skipped not_launched",
+    }
+    assert (found["sum.cu masked"]["file"], found["sum.cu masked"]["line"]) == ("sum.cu", 5)
+    assert found["sum.cu idle"]["gfx942"]["outcome"] == "compiled"
+    assert found["other/choose.cu second"]["program"] == "other/choose 2"
+
+    runs.clear()
+    (folder / "notes.txt").write_text("No program reads this.")
+    shown = collect("check", str(folder), status=1).stdout
+    assert runs == []
+    assert shown.splitlines()[-1] == (
+        "16 kernels: 4 passed, 7 failed, 1 could not be judged, 4 never launched. "
+        "Other code: 0 failed, 1 could not be judged."
+    )
+
+
+@compiles
+@pytest.mark.slow
+@pytest.mark.needs("cmake", "make")
+def test_ctest_runs_a_cmake_project_and_no_verdict_is_stale(tmp_path, runs):
+    folder = copied("cmake", tmp_path)
+    found = rows(folder)
+    assert verdicts(found) == {"src/fill.cu fill": "pass right"}
+    assert found["src/fill.cu fill"]["program"] == "fill_test 'the count.txt'"
+    assert rows(folder) == found
+    assert len(runs) == 1
+
+    overrun = {"src/fill.cu fill": "fail out_of_bounds"}
+    (folder / "tests/data/the count.txt").write_text("32\n")
+    assert verdicts(rows(folder, status=1)) == overrun
+    assert rows(folder, "--build-variable", "THREADS=32")["src/fill.cu fill"]["status"] == "pass"
+    # A new file beside the source hides the generated header.
+    (folder / "src/config.h").write_text("#define THREADS 33\n")
+    assert verdicts(rows(folder, "--build-variable", "THREADS=32", status=1)) == overrun
+
+
+@compiles
+@pytest.mark.slow
+@pytest.mark.needs("make")
+def test_a_makefile_gives_flags_libraries_and_arguments(tmp_path):
+    folder = copied("make", tmp_path)
+    (row,) = rows(folder).values()
+    assert (row["status"], row["program"]) == ("pass", "app 64")
+    (row,) = rows(folder, "--run", "app {64..65}", status=1).values()
+    assert (row["code"], row["program"]) == ("out_of_bounds", "app 65")
+
+    (folder / "Makefile").write_text("$(error this needs a licence)")
+    refused = collect("check", str(folder), "--build", "cmake", status=2)
+    assert "has no CMakeLists.txt" in refused.stderr
+    command = "nvcc --options-file flags.txt -c fill.cu"
+    entry = {"directory": str(folder / "kernels"), "file": "fill.cu", "command": command}
+    host = {"directory": ".", "file": "main.cpp", "arguments": ["g++", "-c", "main.cpp"]}
+    (folder / "compile_commands.json").write_text(json.dumps([entry, host]))
+    result = collect("check", str(folder), "--run", "main 64")
+    assert "this needs a licence" in result.stderr
+    assert "fill (kernels/fill.cu:1, in `main 64`): pass" in result.stdout
+
+
+def test_nvccs_flags_are_translated_or_dropped(tmp_path):
+    (tmp_path / "more.rsp").write_text('-I"a folder" -DFROM_FILE')
+    words = [
+        *("-gencode", "arch=compute_80,code=sm_80", "--use_fast_math", "-rdc=true", "-O3"),
+        *(
+            "-Xcompiler",
+            "-fopenmp,-DHOST",
+            "-Xptxas",
+            "-DNOT_A_MACRO",
+            "-I",
+            "a,b",
+            "-std",
+            "c++20",
+        ),
+        *("-isystem=/usr/local/cuda-12.1/include", "--options-file", "more.rsp", r"-DPAIR=1\,2"),
+    ]
+    assert flags_of(words, tmp_path, is_nvcc=True) == (
+        *("-DHOST", f"-I{tmp_path}/a", f"-I{tmp_path}/b", "-std=gnu++20"),
+        *(f"-I{tmp_path}/a folder", "-DFROM_FILE", "-DPAIR=1,2"),
+    )
+    assert flags_of(["-DPAIR=1,2", "-std=c++11"], tmp_path, is_nvcc=False) == ("-DPAIR=1,2",)
+    step = step_of(["ccache", "nvcc", "-lib", "a.o", "-lm", "-o", "liba.a"], tmp_path)
+    assert (step.makes, step.inputs, step.library_names) == ("library", [tmp_path / "a.o"], ["m"])
+
+
+def test_a_first_argument_is_a_choice_only_if_a_switch_takes_it(tmp_path):
+    def cases(switched):
+        (tmp_path / "a.cu").write_text(
+            f"void f(int {switched}) {{ switch ({switched}) {{ case 1: switch (n) {{ case 7:; }}\n"
+            "case 12: /* case 3: */ break; } }\nint main(int, char** argv) "
+            "{ int version = std::stoi(argv[1]), size = atoi(argv[2]); }"
+        )
+        return Tree(tmp_path).cases_of([SourceFile(tmp_path / "a.cu")])
+
+    assert (cases("version"), cases("size")) == ([1, 12], [])
+
+
+def test_runs_are_expanded_and_must_name_a_program(tmp_path):
+    programs = [LinkedProgram(name, tmp_path, ()) for name in ("a/main", "b/main", "c/sum")]
+    given = with_given_runs(programs, ["sum -n{1..2} {x,y}", "./a/main 'two words'"])
+    assert [[run.arguments for run in each.tests] for each in given] == [
+        [("two words",)],
+        [],
+        [("-n1", "x"), ("-n1", "y"), ("-n2", "x"), ("-n2", "y")],
+    ]
+    for run, said in (("main", "more than one"), ("sun", "no program"), ("sum '", "is not a")):
+        with pytest.raises(InputError, match=said):
+            with_given_runs(programs, [run])
+
+
+@compiles
+def test_a_folder_is_checked_alone_and_needs_gpu_code(tmp_path):
+    for words, said in (([], "holds no CUDA or HIP"), (["--", "4"], "with --run")):
+        assert said in collect("check", str(tmp_path), *words, status=2).stderr
+    assert "go with a DIR" in collect("check", "reduction", "--all-cases", status=2).stderr
