@@ -51,6 +51,7 @@ nav:
       - Reference:
           - commands.md
           - toolchain.md
+          - libraries.md
           - benchmarks.md
           - verification.md
           - methods.md

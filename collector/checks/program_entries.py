@@ -37,6 +37,7 @@ def entries_of(runs: ProgramRuns) -> list[Checked]:
         replace(_of_kernel(kernel, judged, runs), defined_at=place)
         for (kernel, place), judged in by_kernel.items()
     ]
+    entries = _without_passing_libraries(entries, runs)
     if all(each.judgement.status != "fail" for each in entries):
         host = judge(observe_host(runs))
         if host.status != "pass":
@@ -44,6 +45,13 @@ def entries_of(runs: ProgramRuns) -> list[Checked]:
     elif (host := judge(observe_host_alone(runs))).status == "fail":
         entries.append(Checked(HOST_CODE, HOST_CODE, host))
     return entries
+
+
+def _without_passing_libraries(entries: list[Checked], runs: ProgramRuns) -> list[Checked]:
+    """A library's calls are listed where they do not pass, or if the program has no kernel."""
+    launches = (each for _, run in runs.made for each in run.launches.values())
+    own = {each.kernel for each in launches if not each.is_of_a_library}
+    return [e for e in entries if not own or e.name in own or e.judgement.status != "pass"]
 
 
 def _of_launch(launch: LaunchRecord, seen: Observation | None) -> Checked | None:

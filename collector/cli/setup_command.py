@@ -43,11 +43,11 @@ class _Downloads:
     help="Install every part, as for a folder to copy to a machine with no network.",
 )
 def command(installs_all: bool) -> None:
-    """Install what is missing of clang and HIP's headers, and test them.
+    """Install what is missing of clang, HIP's headers and the libraries' headers, and test them.
 
     Checking, explaining and simulating kernels need them; importing and the site do not. Where
-    ROCm is installed, nothing is downloaded. It needs no root, and installs into your cache folder,
-    or the folder that KERNEL_EVIDENCE_TOOLCHAIN names.
+    ROCm is installed, only the libraries' headers are downloaded. It needs no root, and installs
+    into your cache folder, or the folder that KERNEL_EVIDENCE_TOOLCHAIN names.
     """
     downloads = _Downloads()
     try:

@@ -108,7 +108,7 @@ class CpuBuilder:
         objects = in_parallel(jobs)
         in_order = [*objects[job.library_files :], *objects[: job.library_files]]
         paths = [path for each in in_order for path in each.paths]
-        paths += self.runtime.objects(job.is_whole_program)
+        paths += [*self.runtime.libraries_for(paths), *self.runtime.objects(job.is_whole_program)]
         clang = self.front_end.clang
 
         def link(folder: Path) -> None:

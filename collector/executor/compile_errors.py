@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from collector.builds.compiling import host_program_hint
 from collector.builds.front_end.libraries import is_library_header, is_library_name
+from collector.builds.front_end.library_headers import comes_with_setup
 from collector.builds.front_end.recovery import Refusal
 from collector.builds.front_end.unknown_names import advice_for
 from collector.executor.diagnostics import Diagnostic, Place
@@ -24,6 +25,7 @@ _OF_ASSEMBLY = re.compile(r"invalid (?:output|input) constraint|unknown register
 _OF_TEXTURES = re.compile(r"is unavailable: .*(image|texture)")
 _UNDEFINED = re.compile(r"undefined (?:hidden )?symbol: (?:device\.)?(.+)")
 _SHOWN_LINES = 6
+_SET_UP = "run `collect setup`"
 
 
 class BuildError(Exception):
@@ -44,6 +46,8 @@ def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
 
     unknown = _UNKNOWN_NAME.search(root.message)
     if header := root.missing_header:
+        if comes_with_setup(header):
+            return fault("unsupported", f"it needs {header}, which is not installed", _SET_UP)
         if is_library_header(header):
             return _lacking(header, symptom)
         fix = "if the header exists, name its folder with -I"

@@ -56,6 +56,11 @@ class LaunchRecord:
     mismatches: list[Mismatch] = field(default_factory=list)
     diverged: Place | None = None
 
+    @property
+    def is_of_a_library(self) -> bool:
+        """Whether it is a call of cuBLAS, say, or one of Thrust's own kernels."""
+        return self.place is None
+
     @cached_property
     def fault(self) -> Diagnostic | None:
         """A fault with no line of its own is placed at the kernel."""
@@ -75,6 +80,7 @@ class ProgramRun:
         self.execution, self.written = execution, written
         self.launches: dict[int, LaunchRecord] = {}
         self.host_fault: Diagnostic | None = None
+        self._users_files = {"": False}
         for kind, number, fields in execution.events:
             self._note(kind, number, fields)
         # The launches whose differences reached the host, or that no later launch read.
@@ -142,9 +148,24 @@ class ProgramRun:
                 return f"it prints: {units.shortened(line.strip(), 200)}"
         return f"it {ours.ending}" if theirs.ok and not ours.ok else None
 
+    def _is_users(self, file: str) -> bool:
+        # A run may have a great many launches, and they are in few files.
+        if file not in self._users_files:
+            self._users_files[file] = self.execution.binary.front_end.is_users(file)
+        return self._users_files[file]
+
+    def _at_the_call(self, fields: Fields, launch: LaunchRecord) -> Fields:
+        """Moves a diagnostic's places from a library's code to the line that called it."""
+        symptom, cause = fields[3:6], fields[6:9]
+        return [
+            *fields[:3],
+            *(symptom if self._is_users(symptom[0]) else launch.launched_at),
+            *(launch.launched_at if cause[0] and not self._is_users(cause[0]) else cause),
+        ]
+
     def _note(self, kind: str, number: int, fields: Fields) -> None:
         if kind == "launch":
-            place = self.execution.place(fields[1:4])
+            place = self.execution.place(fields[1:4]) if self._is_users(fields[1]) else None
             self.launches[number] = LaunchRecord(
                 self.execution, number, fields[0], place, fields[4:]
             )
@@ -152,6 +173,8 @@ class ProgramRun:
         if kind == "fault" and fields[0] == "stream_order" and fields[3]:
             number = max(self.launches, default=0)
         launch = self.launches.get(number)
+        if launch and launch.is_of_a_library and kind in ("fault", "hazard"):
+            fields = self._at_the_call(fields, launch)
         if launch is None:
             if kind == "fault":
                 self.host_fault = self.execution.diagnostic(fields)

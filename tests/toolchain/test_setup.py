@@ -149,7 +149,7 @@ def test_a_missing_toolchain_names_setup_and_its_size(folder, rocm, monkeypatch,
 @needs_clang
 @pytest.mark.slow
 def test_a_copied_folder_needs_no_download_and_damage_to_it_is_found(tmp_path, monkeypatch):
-    for part in pins.PARTS[1:]:
+    for part in (*pins.PARTS[1:], pins.LIBRARIES):
         if (tools.TOOLCHAIN / part.folder).is_dir():
             (tmp_path / part.folder).symlink_to(tools.TOOLCHAIN / part.folder)
     hip = shutil.copytree(tools.TOOLCHAIN / pins.HIP.folder, tmp_path / pins.HIP.folder)

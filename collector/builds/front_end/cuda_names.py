@@ -46,6 +46,7 @@ _IRREGULAR = {
     "cudaThreadSetCacheConfig": "hipDeviceSetCacheConfig",
     "cudaThreadSynchronize": "hipDeviceSynchronize",
     "cudaUUID_t": "hipUUID",
+    "libraryPropertyType": "hipLibraryPropertyType",
     "cudaDevAttrGlobalMemoryBusWidth": "hipDeviceAttributeMemoryBusWidth",
     "cudaDevAttrGpuOverlap": "hipDeviceAttributeAsyncEngineCount",
     "cudaDevAttrMaxBlocksPerMultiprocessor": "hipDeviceAttributeMaxBlocksPerMultiProcessor",

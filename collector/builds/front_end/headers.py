@@ -9,12 +9,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from collector.builds.caching import cached_folder, key_of
-from collector.builds.front_end import cuda_names
+from collector.builds.front_end import cuda_names, library_headers
+from collector.builds.front_end.library_headers import FOR_CUDA, code_of, installed_libraries
 from collector.toolchain.clang.installation import Clang
 
 INCLUDE = Path(__file__).with_name("include")
 PRELUDE = INCLUDE / "ke_prelude.h"
-_FOR_CUDA = "for_cuda"
 
 # Each of CUDA's headers, and what it includes besides cuda_runtime.h.
 _CUDA_HEADERS: dict[str, tuple[str, ...]] = {
@@ -61,7 +61,6 @@ _NVCC_MACROS = {
     "CUDA_VERSION": "12040",
     "CUDART_VERSION": "12040",
 }
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 # These describe the API to profilers, and no program sees their names.
 _FOR_PROFILERS = ("hip_prof_str.h", "hip_runtime_prof.h")
 
@@ -72,20 +71,26 @@ def header_folders(clang: Clang, cache: Path, is_cuda: bool = True) -> tuple[Pat
 
     The first one's name changes whenever the content of any does.
     """
-    files = [Path(__file__), Path(cuda_names.__file__), *sorted(INCLUDE.rglob("*"))]
-    key = key_of(clang, [path.read_bytes() for path in files if path.is_file()])
-    written = cached_folder(cache, f"headers-{key}", functools.partial(_write, clang))
-    return written, INCLUDE, *((written / _FOR_CUDA, INCLUDE / _FOR_CUDA) if is_cuda else ())
+    files = [Path(__file__), Path(cuda_names.__file__), Path(library_headers.__file__)]
+    files += sorted(INCLUDE.rglob("*"))
+    libraries = installed_libraries()
+    key = key_of(clang, libraries, [path.read_bytes() for path in files if path.is_file()])
+    written = cached_folder(cache, f"headers-{key}", functools.partial(_write, clang, libraries))
+    return written, INCLUDE, *((written / FOR_CUDA, INCLUDE / FOR_CUDA) if is_cuda else ())
 
 
-def _write(clang: Clang, folder: Path) -> None:
-    files = {f"{_FOR_CUDA}/{name}": lines for name, lines in _for_cuda(clang).items()}
+def _write(clang: Clang, libraries: Path | None, folder: Path) -> None:
+    files = {f"{FOR_CUDA}/{name}": lines for name, lines in _for_cuda(clang).items()}
     for part in ("hipcub", *_CUB_PARTS):
         files[f"hipcub/{part}.hpp"] = _as_hipcc_reads(("ke_cub/all.h",))
     files[_GROUPS] = _with_more_members((clang.hip_headers / _GROUPS).read_text(errors="replace"))
-    for name, lines in files.items():
+    texts = {name: "\n".join(lines) for name, lines in files.items()}
+    for name, content in {**texts, **library_headers.library_headers(libraries)}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text("".join(f"{line}\n" for line in lines))
+        if isinstance(content, Path):
+            (folder / name).symlink_to(content)
+        else:
+            (folder / name).write_text(f"{content}\n")
 
 
 def _for_cuda(clang: Clang) -> dict[str, list[str]]:
@@ -140,5 +145,4 @@ def _defining(macros: Mapping[str, str]) -> list[str]:
 
 
 def _names_in(headers: Iterable[Path]) -> set[str]:
-    code = (_COMMENT.sub(" ", path.read_text(errors="replace")) for path in headers)
-    return {name for text in code for name in re.findall(r"\w+", text)}
+    return {name for path in headers for name in re.findall(r"\w+", code_of(path))}

@@ -26,13 +26,20 @@ class SetupProgress(Protocol):
 
 
 def set_up(progress: SetupProgress, installs_all: bool = False) -> Clang:
-    """Adds one part after another until the proof passes."""
     if platform.system() != "Linux":
         raise ToolError(
             f"Kernels are checked only on Linux, and this is {platform.system()}.",
             "Use a Linux container or virtual machine. Importing and the site need no setup.",
         )
     folder = discovery.toolchain_folder()
+    clang = _set_up_clang(folder, progress, installs_all)
+    if not (folder / pins.LIBRARIES.folder).is_dir():
+        install(pins.LIBRARIES, folder, progress)
+    return clang
+
+
+def _set_up_clang(folder: Path, progress: SetupProgress, installs_all: bool) -> Clang:
+    """Adds one part after another until the proof passes."""
     if not installs_all and (clang := discovery.rocm_clang()):
         prove(clang, f"Repair ROCm, or set {VARIABLE} to a new folder and run `collect setup`.")
         return clang
@@ -67,7 +74,7 @@ def _proven(folder: Path) -> Clang:
 
 
 def _require_platform(part: ToolchainPart) -> None:
-    if part is not pins.HIP and platform.machine() != "x86_64":
+    if part not in (pins.HIP, pins.LIBRARIES) and platform.machine() != "x86_64":
         raise ToolError(
             f"The pinned clang is for x86-64, and this machine is {platform.machine()}.",
             "Install clang 19 with lld, LLVM's tools and g++, and run `collect setup` again. "

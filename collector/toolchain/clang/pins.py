@@ -160,3 +160,32 @@ SYSROOT = "x86_64-conda-linux-gnu/sysroot"
 GCC_FOLDER = "lib/gcc/x86_64-conda-linux-gnu/13.4.0"
 
 PARTS = (HIP, CLANG, CXX_LIBRARY)
+
+# Only headers, and those of CUDA 12.4, whose macros the reference has. ROCm does not replace them.
+LIBRARIES = ToolchainPart(
+    "the headers of cuBLAS, cuRAND, NVTX and Thrust",
+    "libraries-12.4",
+    40_000_000,
+    (
+        Download(
+            "linux-64/libcublas-dev-12.4.5.8-he02047a_2.conda",
+            89_948,
+            "b9ba287dd793cd253b863a3da66e474f9d98457a58de2fcb1167c7db7493bcc7",
+        ),
+        Download(
+            "linux-64/libcurand-dev-10.3.5.147-he02047a_2.conda",
+            263_511,
+            "cf537db09364d70a50a37229e583e945f894a33a76314d8562810089644b5202",
+        ),
+        Download(
+            "linux-64/cuda-nvtx-dev-12.4.127-ha770c72_2.conda",
+            50_437,
+            "596bea97b29ac2b86e7773d8ea734aa573f8d383b846751e95baaa572c630910",
+        ),
+        Download(
+            "linux-64/cccl-2.3.2-h6103f9b_1.conda",
+            1_299_167,
+            "66624eb863e8000cfc36c647d9d870b9e05c02ba0a2daa1e45067cfd6710d0b4",
+        ),
+    ),
+)
