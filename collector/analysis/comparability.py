@@ -89,7 +89,7 @@ _RULES_FOR = {use: [rule for rule in RULES if use in rule.uses] for use in get_a
 
 def shared_part(conditions: Conditions, use: Use) -> tuple[object, ...]:
     """Equal for two measurements exactly where they may be put to this use together."""
-    return tuple(rule.read(conditions) for rule in _RULES_FOR[use])
+    return tuple([rule.read(conditions) for rule in _RULES_FOR[use]])
 
 
 def differences(first: Conditions, second: Conditions, use: Use) -> list[str]:

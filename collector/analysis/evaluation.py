@@ -2,10 +2,10 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple, get_args
+from functools import wraps
+from typing import NamedTuple, TypeVar, get_args
 
 from collector.analysis.activity import Activity
 from collector.analysis.applications import ApplicationChange
@@ -18,6 +18,7 @@ from collector.analysis.statistics import Comparison, compare_timings
 from collector.analysis.timing import Timing
 from collector.analysis.variant_results import VariantResult, variant_findings
 from collector.analysis.versus import Counterpart, Versus, versus_of
+from collector.model.caching import cached_property
 from collector.model.explanation import Explanation
 from collector.model.findings import Finding, by_severity, finding
 from collector.model.hardware import Hardware
@@ -33,6 +34,9 @@ from collector.model.manifest import (
 from collector.model.roles import ExternalRole
 from collector.model.settings import DEFAULT_BAND_PERCENT, Settings
 from collector.model.standing import UNREMARKED, Standing
+
+Derived = TypeVar("Derived")
+_NUMBER = re.compile(r"\d+")
 
 
 class Regression(NamedTuple):
@@ -114,7 +118,8 @@ class Result:
         return [*self._unanswered(found), *(each for v in sides for each in self.doubts_of(v))]
 
     def doubts_of(self, variant: VariantResult) -> list[Finding]:
-        return self._unanswered(self.variant_doubts.get(variant.name, ()))
+        doubts = self.variant_doubts.get(variant.name)
+        return self._unanswered(doubts) if doubts else []
 
     def _unanswered(self, doubts: Sequence[Finding]) -> list[Finding]:
         """Two sides do the same work if their outputs were verified, or if their author says so."""
@@ -218,7 +223,7 @@ class Result:
     def workload_class(self) -> Bound | None:
         return self.roofs.bound(self.work.intensity)
 
-    @property
+    @cached_property
     def correctness(self) -> Correctness:
         """Of the figures that are shown, which may be those of an earlier iteration."""
         if self.shown is None or (self.iterations and self.optimized is None):
@@ -228,7 +233,7 @@ class Result:
             "wrong" if "wrong" in sides else "verified" if sides == {"verified"} else "not verified"
         )
 
-    @property
+    @cached_property
     def checked_by(self) -> CheckMethod | None:
         """The weaker check of the two sides. A baseline that serves as the reference needs none."""
         methods = [side.record.checked_by for side in (self.baseline, self.shown) if side]
@@ -263,6 +268,20 @@ class Result:
 
     def with_findings(self, more: Sequence[Finding]) -> "Result":
         return dataclasses.replace(self, noted=(*self.noted, *more)) if more else self
+
+
+def once_for_each_result(function: Callable[[Result], Derived]) -> Callable[[Result], Derived]:
+    """Like a cached property, for what a higher layer derives from a result."""
+    name = function.__name__
+
+    @wraps(function)
+    def remembered(result: Result) -> Derived:
+        known = result.__dict__
+        if name not in known:
+            known[name] = function(result)
+        return known[name]  # type: ignore[no-any-return]
+
+    return remembered
 
 
 def evaluate(
@@ -342,9 +361,11 @@ def _base_of(manifest: Manifest, timings: Sequence[Timing | None]) -> VariantRec
     """The baseline; or, where that is wrong, the first right variant of at least two."""
     if (listed := manifest.listed_baseline) is None:
         return None
+    if not listed.is_wrong:
+        return listed
     timed = (record for record, timing in zip(manifest.variants, timings, strict=True) if timing)
     right = [record for record in timed if not (record.is_wrong or record.role)]
-    return right[0] if listed.is_wrong and len(right) > 1 else listed
+    return right[0] if len(right) > 1 else listed
 
 
 def _with_supplied_rate(result: Result) -> Result:
@@ -362,7 +383,7 @@ def _with_supplied_rate(result: Result) -> Result:
 
 def _has_faulty_timestamps(manifest: Manifest) -> bool:
     """ROCm/legacy-rocm-build issue 4079. ROCm/roctracer issue 105 shows it in kernels' own rows."""
-    release = tuple(map(int, re.findall(r"\d+", manifest.tools.get("rocm", ""))[:3]))
+    release = tuple(map(int, _NUMBER.findall(manifest.tools.get("rocm", ""))[:3]))
     return manifest.is_live and manifest.device.key == "mi300x" and () < release < (6, 4, 2)
 
 

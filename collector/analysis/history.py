@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from collector.analysis.claims import ClaimCheck, claim_findings
 from collector.analysis.comparability import (
@@ -15,6 +14,7 @@ from collector.analysis.comparability import (
 from collector.analysis.evaluation import Regression, Result
 from collector.analysis.tracks import STEP_PERCENT, Change, Point, Track, tracks_of
 from collector.analysis.variant_results import VariantResult
+from collector.model.caching import cached_property
 from collector.model.findings import Finding, finding
 from collector.model.manifest import DEMO, SIMULATED
 

@@ -7,7 +7,6 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from collector.analysis.activity import LONE_SPAN_PERCENT
@@ -16,6 +15,7 @@ from collector.analysis.evaluation import Regression, Result
 from collector.analysis.sides import Side
 from collector.analysis.statistics import compare_timings
 from collector.model import units
+from collector.model.caching import cached_property
 from collector.model.manifest import DEMO
 
 # Instances of one GPU differ by a few percent, so a smaller change is not a step.

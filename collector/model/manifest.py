@@ -370,7 +370,10 @@ class Manifest(Account, Subject):
 
     @property
     def listed_baseline(self) -> VariantRecord | None:
-        return next((v for v in self.variants if not v.role), None) if self.has_baseline else None
+        for variant in self.variants if self.has_baseline else ():
+            if not variant.role:
+                return variant
+        return None
 
     @property
     def is_live(self) -> bool:

@@ -53,13 +53,15 @@ class _Bounded(io.RawIOBase):
 
 
 @contextlib.contextmanager
-def open_bytes(path: Path, source: str, data: bytes | None = None) -> Iterator[io.BufferedReader]:
+def open_bytes(
+    path: Path | str, source: str, data: bytes | None = None
+) -> Iterator[io.BufferedReader]:
     """The decompressed content. Failures while it is read become clear errors.
 
     `data` is the file's bytes, if the caller has already read them.
     """
     try:
-        with _open(path, source, data) as file:
+        with _open(Path(path), source) if data is None else _in_memory(data) as file:
             magic = file.peek(6)
             if not magic.startswith((b"\x1f\x8b", b"\xfd7zXZ\x00")):
                 yield file
@@ -79,9 +81,11 @@ def open_bytes(path: Path, source: str, data: bytes | None = None) -> Iterator[i
         ) from None
 
 
-def _open(path: Path, source: str, data: bytes | None) -> io.BufferedReader:
-    if data is not None:
-        return io.BufferedReader(io.BytesIO(data))
+def _in_memory(data: bytes) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(data))
+
+
+def _open(path: Path, source: str) -> io.BufferedReader:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{source} is not a regular file.", _GIVE_A_PROFILE)
@@ -108,6 +112,7 @@ class Lines:
     def __init__(self, text: IO[str], source: str) -> None:
         self._text, self._source = text, source
         self._waiting: deque[str] = deque()
+        self._has_ended = False
         self.last, self.number = "", 0
 
     def __iter__(self) -> Iterator[str]:
@@ -136,10 +141,11 @@ class Lines:
                 self._queue(block)
 
     def _read_block(self) -> str:
-        block = self._text.read(_BLOCK_CHARACTERS)
-        is_the_last = len(block) < _BLOCK_CHARACTERS
-        return block if is_the_last else block + self._text.readline(MAX_LINE_CHARACTERS + 1)
+        block = "" if self._has_ended else self._text.read(_BLOCK_CHARACTERS)
+        self._has_ended = len(block) < _BLOCK_CHARACTERS
+        return block if self._has_ended else block + self._text.readline(MAX_LINE_CHARACTERS + 1)
 
     def _queue(self, block: str) -> bool:
-        self._waiting.extend(io.StringIO(block, newline=""))
+        if block:
+            self._waiting.extend(io.StringIO(block, newline=""))
         return bool(block)

@@ -5,10 +5,10 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from collector.model.caching import cached_property
 from collector.model.errors import InputError
 from collector.model.profile import Profile
 from collector.profiles import databases, devices, json_results, refusals, trace_events
@@ -21,6 +21,7 @@ from collector.profiles.table import Table, find_table
 
 _MAX_ROCMINFO_LINES = 100_000
 _HEAD_BYTES = 256
+_JSON_START = re.compile(r'\s*\{\s*"')
 NSYS_REPORT, NCU_REPORT = b"NVIDIA Tegra Profiler Report", b"NVR\0"
 EXPORTS = {
     "nsys": "nsys export -t sqlite REPORT",
@@ -31,7 +32,7 @@ EXPORTS = {
 class OpenFile:
     """A file's first bytes, table and lines, by which its format is recognised and read."""
 
-    def __init__(self, path: Path, source: str, content: io.BufferedReader) -> None:
+    def __init__(self, path: Path | str, source: str, content: io.BufferedReader) -> None:
         self.path, self.source, self.content = path, source, content
         self.head = content.peek(_HEAD_BYTES)[:_HEAD_BYTES]
         self.head_text = self.head.decode(json.detect_encoding(self.head), "replace")
@@ -52,7 +53,7 @@ class OpenFile:
 
     def has_columns(self, *names: str) -> bool:
         table = self._table_and_preamble[0]
-        return table is not None and table.has(*names)
+        return table is not None and table.names.issuperset(names)
 
     def mentions(self, *texts: str) -> bool:
         """Whether any of the texts occurs in the file's first lines."""
@@ -68,7 +69,7 @@ class Format(NamedTuple):
 
 
 def _refuse_empty(file: OpenFile) -> Profile:
-    raise (InputError if "kernel_" in file.path.name else NoKernelsError)(
+    raise (InputError if "kernel_" in Path(file.path).name else NoKernelsError)(
         f"{file.source} is empty.", "The profiler may have been killed; profile again."
     )
 
@@ -94,7 +95,7 @@ def _read_log(file: OpenFile) -> Profile:
 
 
 def _is_json(file: OpenFile) -> bool:
-    return bool(re.match(r'\s*\{\s*"', file.head_text))
+    return bool(_JSON_START.match(file.head_text))
 
 
 def _read_json(file: OpenFile) -> Profile:
@@ -125,7 +126,7 @@ FORMATS = (
     Format(lambda file: not file.head, _refuse_empty),
     Format(
         lambda file: file.head.startswith(databases.MAGIC),
-        lambda file: databases.read_database(file.path, file.content, file.source),
+        lambda file: databases.read_database(Path(file.path), file.content, file.source),
     ),
     Format(
         lambda file: file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")), _refuse_archive
@@ -161,7 +162,7 @@ FORMATS = (
 )
 
 
-def read_file(path: Path, source: str | None = None, data: bytes | None = None) -> Profile:
+def read_file(path: Path | str, source: str | None = None, data: bytes | None = None) -> Profile:
     """`source` is the file's name in messages. `data` is its bytes, if they are already read."""
     source = source or str(path)
     with open_bytes(path, source, data) as content:

@@ -73,13 +73,14 @@ def canonical(heading: str) -> str:
 
 # A site's build reads thousands of small files with one header, so work on headers is cached.
 @functools.lru_cache(maxsize=64)
-def _columns_of(header: tuple[str, ...]) -> tuple[Mapping[str, int], set[str]]:
-    """The first index of each column, and the columns that occur more than once."""
+def _columns_of(header: tuple[str, ...]) -> tuple[Mapping[str, int], frozenset[str], set[str]]:
+    """The first index of each column, their names, and those that occur more than once."""
     names = [canonical(heading) for heading in header]
     columns: dict[str, int] = {}
     for index, name in enumerate(names):
         columns.setdefault(name, index)
-    return columns, {name for index, name in enumerate(names) if columns[name] != index}
+    repeated = {name for index, name in enumerate(names) if columns[name] != index}
+    return columns, frozenset(columns), repeated
 
 
 @dataclass
@@ -96,12 +97,13 @@ class Table:
     unit: str = "line"
     lines: Lines | None = None
     columns: Mapping[str, int] = field(init=False)
+    names: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.columns, self._repeated = _columns_of(tuple(self.header))
+        self.columns, self.names, self._repeated = _columns_of(tuple(self.header))
 
     def has(self, *names: str) -> bool:
-        return all(map(self.columns.__contains__, names))
+        return self.names.issuperset(names)
 
     def require(self, **spellings: str) -> None:
         for name, spelling in spellings.items():

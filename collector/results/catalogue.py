@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from collector.analysis.winners import SearchResult
 from collector.benchmarks import loading
 from collector.benchmarks.plan import DEFINITION_FILE
 from collector.model import units
+from collector.model.caching import cached_property
 from collector.model.errors import CheckError, InputError
 from collector.model.findings import Finding, finding
 from collector.model.garbage import garbage_collection_paused
@@ -26,7 +26,7 @@ from collector.model.manifest import Manifest
 from collector.model.record import Values
 from collector.model.standing import UNREMARKED, Standing
 from collector.results.conclusions import NEVER_RUN, Conclusion, retracted
-from collector.results.reading import KnownTimes, result_of
+from collector.results.reading import KnownTimes, measurements_of, result_of
 from collector.results.signers import check_signatures
 from collector.results.tuning_runs import read_search
 from collector.store.project import Project
@@ -40,6 +40,7 @@ from collector.store.runs import (
 )
 
 MAX_PROBLEMS_SHOWN = 20
+_RUNS_AT_A_TIME = 32
 
 
 class RunRows(NamedTuple):
@@ -228,10 +229,19 @@ def load_kernel(
             searches.append(read_search(run, project.settings))
 
     results = []
-    for run in (run for run in runs if run.manifest.purpose not in ("counters", "tuning")):
-        with noting_damage():
-            counters = counter_runs.get((run.manifest.kernel, run.id), ())
-            result = result_of(run, checked_contents(run), project.settings, counters, times)
+    timed = [run for run in runs if run.manifest.purpose not in ("counters", "tuning")]
+    # Each step for several runs in turn takes less time than each run through all the steps.
+    for first in range(0, len(timed), _RUNS_AT_A_TIME):
+        contents, measured_of = {}, {}
+        for run in timed[first : first + _RUNS_AT_A_TIME]:
+            with noting_damage():
+                contents[run] = checked_contents(run)
+        for run, files in contents.items():
+            with noting_damage():
+                counters = counter_runs.get((run.manifest.kernel, run.id), ())
+                measured_of[run] = measurements_of(run, files, project.settings, counters, times)
+        for run, measurements in measured_of.items():
+            result = result_of(run, measurements, project.settings)
             standing = standings.get(run.folder) if standings else None
             results.append(replace(result, standing=standing) if standing else result)
     if problems:

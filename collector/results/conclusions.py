@@ -1,10 +1,9 @@
 """The one conclusion about a run. Pages, badges, feeds, downloads and gates only print it."""
 
-import functools
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from collector.analysis.evaluation import Result
+from collector.analysis.evaluation import Result, once_for_each_result
 from collector.analysis.simulated_accuracy import likely_words
 from collector.analysis.statistics import Comparison, compare_timings
 from collector.analysis.tracks import STEP_PERCENT
@@ -65,8 +64,7 @@ class Conclusion(NamedTuple):
 NEVER_RUN = Conclusion("unmeasured", "unmeasured", "It has no stored run.")
 
 
-# A page asks for it once for each part that shows it.
-@functools.lru_cache(maxsize=16)
+@once_for_each_result
 def conclusion_of(result: Result) -> Conclusion:
     shown = result.shown
     if result.standing.retraction:

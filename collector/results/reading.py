@@ -6,11 +6,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from collector.analysis.activity import Activity, activity_from_figures, activity_of
-from collector.analysis.counters import readings
+from collector.analysis.counters import Reading, readings
 from collector.analysis.evaluation import Result, evaluate
 from collector.analysis.timing import ProcessTiming, Timing, combine, from_figures, time_process
 from collector.model.errors import CheckError
@@ -40,23 +41,37 @@ def reader_for(folder: Path, contents: Mapping[str, bytes] | None = None) -> Rea
 
     def read(path: str) -> Profile:
         if path not in profiles:
-            profiles[path] = read_file(folder / path, data=(contents or {}).get(path))
+            profiles[path] = read_file(f"{folder}/{path}", data=(contents or {}).get(path))
         return profiles[path]
 
     return read
 
 
+class Measurements(NamedTuple):
+    """What a run's files hold. All but `timings` are by the variant's name."""
+
+    timings: list[Timing | None]
+    counters: dict[str, Mapping[str, Reading]]
+    activities: dict[str, Activity]
+    explanations: dict[str, Explanation]
+
+
 def read_result(run: Run, settings: Settings, counter_runs: Sequence[Run] = ()) -> Result:
-    return result_of(run, checked_contents(run), settings, counter_runs)
+    measured = measurements_of(run, checked_contents(run), settings, counter_runs)
+    return result_of(run, measured, settings)
 
 
-def result_of(
+def result_of(run: Run, measured: Measurements, settings: Settings) -> Result:
+    return evaluate(run.id, run.manifest, measured.timings, settings, *measured[1:])
+
+
+def measurements_of(
     run: Run,
     contents: Mapping[str, bytes],
     settings: Settings,
     counter_runs: Sequence[Run],
     times: KnownTimes | None = None,
-) -> Result:
+) -> Measurements:
     """`contents` come from `checked_contents`, so every file was hashed, whatever `times` holds."""
     manifest, read = run.manifest, reader_for(run.folder, contents)
     activities = {
@@ -74,7 +89,7 @@ def result_of(
         ]
     if times and len(contents) < len(manifest.files) and manifest.origin != "linked":
         times.used[run.sha256] = timings
-    counters = {}
+    counters: dict[str, Mapping[str, Reading]] = {}
     for source in (run, *counter_runs):
         read_counters = read if source is run else reader_for(source.folder)
         for variant in source.manifest.variants:
@@ -83,7 +98,7 @@ def result_of(
                 counters[variant.name] = readings(
                     passes, variant.kernels, manifest.device.arch, variant.launches
                 )
-    return evaluate(run.id, manifest, timings, settings, counters, activities, _explanations(run))
+    return Measurements(timings, counters, activities, _explanations(run))
 
 
 def _read_activity(variant: VariantRecord, read: Reader) -> Activity:

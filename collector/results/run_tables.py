@@ -33,19 +33,21 @@ _BLANK: dict[str, Any] = {key: None for key in (*_RUN_COLUMNS, "speedup_ci") if 
 
 
 class RunTables(NamedTuple):
-    runs_json: bytes
-    runs_csv: bytes
-    variants_csv: bytes
+    """Each in pieces, since together they can be a large part of a build's memory."""
+
+    runs_json: Iterable[bytes]
+    runs_csv: Iterable[bytes]
+    variants_csv: Iterable[bytes]
 
 
 def run_tables(catalogue: Catalogue) -> RunTables:
     """Oldest first."""
     rows = sorted(catalogue.written_rows or run_rows(catalogue))
-    documents = b",\n".join([each.document for each in rows])
+    documents = [piece for each in rows for piece in (b",\n", each.document)]
     return RunTables(
-        b'{"runs": [\n%b\n]}\n' % documents,
-        b"".join([_lines([_RUN_COLUMNS]), *(each.runs_csv for each in rows)]),
-        b"".join([_lines([_VARIANT_COLUMNS]), *(each.variants_csv for each in rows)]),
+        [b'{"runs": [\n', *documents[1:], b"\n]}\n"],
+        [_lines([_RUN_COLUMNS]), *(each.runs_csv for each in rows)],
+        [_lines([_VARIANT_COLUMNS]), *(each.variants_csv for each in rows)],
     )
 
 

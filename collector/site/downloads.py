@@ -13,12 +13,13 @@ from collector.results.tuned_header import header_text
 from collector.site import routes
 from collector.site.badges import badges
 from collector.site.feed import feed
+from collector.site.many_files import Content
 from collector.site.preview_images import preview_image
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def downloads(catalogue: Catalogue, layout: routes.Layout) -> Iterator[tuple[str, bytes]]:
+def downloads(catalogue: Catalogue, layout: routes.Layout) -> Iterator[tuple[str, Content]]:
     report = build_report(catalogue)
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

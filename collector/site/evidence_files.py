@@ -1,24 +1,17 @@
 """Copies stored files into the site, and hashes the very bytes that it copies."""
 
-import contextlib
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from collector.model.manifest import MANIFEST_FILE
 from collector.results.catalogue import Catalogue
 from collector.site import routes
+from collector.site.many_files import BLOCK_BYTES, batches, first_blocks, make_folders, write_files
 from collector.store.runs import sha256_of
 
 # Its path in the store, its path among the site's runs, and its SHA-256.
 EvidenceFile = tuple[str, str, str]
-
-_BLOCK_BYTES = 2**16
-_BINARY = getattr(os, "O_BINARY", 0)
-_TO_READ = os.O_RDONLY | _BINARY
-# Never into a file that exists, since writing through a link could change a stored run.
-_TO_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
 
 
 def evidence_files(catalogue: Catalogue) -> Iterator[EvidenceFile]:
@@ -34,68 +27,35 @@ def evidence_files(catalogue: Catalogue) -> Iterator[EvidenceFile]:
         yield path, path, sha256_of(file)
 
 
-# These use descriptors and plain strings: with pathlib and shutil, copying the 3,000 files of
-# make_project.py's 5 x 200 took three times as long.
 def copy_if_intact(files: Iterable[EvidenceFile], store: Path, target: Path | None) -> bool:
-    """Stops at the first file that is missing or altered. With no target, it only checks."""
-    source, destination, made = str(store), str(target), set()
-    for stored, published, expected in files:
-        copy = None
-        if target:
-            folder = published.rpartition("/")[0]
-            if folder not in made:
-                _make_folder(f"{destination}/{folder}")
-                made.add(folder)
-            copy = os.open(f"{destination}/{published}", _TO_CREATE, 0o666)
+    """Stops at a file that is missing or altered. With no target, it only checks."""
+    for batch in batches(files):
         try:
-            if _digest_while_copying(f"{source}/{stored}", copy) != expected:
+            blocks = first_blocks(store, [stored for stored, _, _ in batch])
+        except FileNotFoundError:
+            return False
+        small = []
+        for (stored, published, expected), block in zip(batch, blocks, strict=True):
+            if len(block) < BLOCK_BYTES and hashlib.sha256(block).hexdigest() == expected:
+                small.append((published, block))
+            elif _digest_while_copying(store / stored, target, published) != expected:
                 return False
-        finally:
-            if copy is not None:
-                os.close(copy)
+        if target:
+            make_folders(target, [path.rpartition("/")[0] for path, _ in small])
+            write_files(target, small)
     return True
 
 
-def _digest_while_copying(path: str, copy: int | None) -> str | None:
-    try:
-        file = os.open(path, _TO_READ)
-    except FileNotFoundError:
-        return None
+def _digest_while_copying(stored: Path, target: Path | None, published: str) -> str:
+    if target is None:
+        return sha256_of(stored)
     digest = hashlib.sha256()
-    try:
-        while block := os.read(file, _BLOCK_BYTES):
-            digest.update(block)
-            if copy is not None:
-                _write_all(copy, block)
-    finally:
-        os.close(file)
+
+    def blocks() -> Iterator[bytes]:
+        with stored.open("rb") as file:
+            while block := file.read(BLOCK_BYTES):
+                digest.update(block)
+                yield block
+
+    write_files(target, [(published, blocks())])
     return digest.hexdigest()
-
-
-def write_file(path: str, data: bytes) -> None:
-    """Replaces what is there, and makes the folder if there is none."""
-    try:
-        file = os.open(path, _TO_CREATE, 0o666)
-    except (FileExistsError, FileNotFoundError):
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)  # noqa: PTH108
-        _make_folder(path.rpartition("/")[0])
-        file = os.open(path, _TO_CREATE, 0o666)
-    try:
-        _write_all(file, data)
-    finally:
-        os.close(file)
-
-
-def _make_folder(path: str) -> None:
-    try:
-        os.mkdir(path)  # noqa: PTH102
-    except FileExistsError:
-        pass
-    except FileNotFoundError:
-        Path(path).mkdir(parents=True)
-
-
-def _write_all(file: int, data: bytes) -> None:
-    while data:
-        data = data[os.write(file, data) :]

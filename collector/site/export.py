@@ -50,7 +50,8 @@ def _write(catalogue: Catalogue, folder: Path) -> None:
     (folder / "overrides").mkdir()
     (folder / "overrides" / "main.html").write_text(_MAIN_TEMPLATE, "utf-8")
     config["theme"]["custom_dir"] = "overrides"
-    publishing.write_site_files(catalogue, layout, docs)
+    publishing.write_runs(catalogue, layout, docs)
+    publishing.write_assets_and_downloads(catalogue, layout, docs)
     config |= {
         "plugins": ["search"],
         "nav": [{title: f"{place}index.md"} for place, title in routes.TOP_PAGES.items()],

@@ -1,6 +1,7 @@
 """All that a site needs of one kernel, and all that it depends on. No other kernel bears on it."""
 
 import contextlib
+import hashlib
 import os
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -25,7 +26,7 @@ from collector.site.run_pages import run_pages
 from collector.site.series_view import SeriesViews
 from collector.store.leaks import FALSE_ALARMS
 from collector.store.project import Project
-from collector.store.runs import regular_files, subfolders
+from collector.store.runs import regular_files, subfolder_names
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,19 @@ def listed_as_latest(runs: list[Dated]) -> list[Dated]:
 
 
 def inputs_of(project: Project, kernel: str, layout: Layout) -> str:
-    """All that a part depends on, but for its signers and the content of its `files`."""
+    """A digest of all that a part depends on, but for its signers and its files' content."""
     folder, repository = project.runs / kernel, layout.repository
+    parent = str(folder)
     runs = [
-        (run.name, sorted(regular_files(run)), f"{kernel}/{run.name}" in repository.runs)
-        for run in subfolders(folder)
+        (run, sorted(regular_files(f"{parent}/{run}")), f"{kernel}/{run}" in repository.runs)
+        for run in subfolder_names(folder)
     ]
     site = replace(layout, repository=replace(repository, runs=()))
     benchmark = _benchmark_inputs(project, kernel)
     uncommitted = sorted(repository.uncommitted) if benchmark else ()
     cleared = _names_in(project.runs / FALSE_ALARMS)
-    return repr((project, runs, _names_in(folder), site, benchmark, uncommitted, cleared))
+    inputs = project, runs, _names_in(folder), site, benchmark, uncommitted, cleared
+    return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from collector.analysis.evaluation import Result
+from collector.analysis.evaluation import Result, once_for_each_result
 from collector.analysis.statistics import Comparison
 from collector.analysis.variant_results import VariantResult
 from collector.model import units
@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
         return self.word not in UNSOUND
 
 
+@once_for_each_result
 def outcome_of(result: Result) -> Outcome:
     shown = None if result.has_gone_wrong else result.shown
     outcome = _outcome(conclusion_of(result).word, shown.judged_comparison if shown else None)

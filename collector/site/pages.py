@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from collector.analysis.comparability import RULES
@@ -12,6 +12,7 @@ from collector.analysis.evaluation import Result
 from collector.analysis.history import Series, label_rank, recency
 from collector.analysis.roofline import Roofs
 from collector.analysis.winners import SearchResult
+from collector.model.caching import cached_property
 from collector.model.manifest import SIMULATED
 from collector.results.catalogue import Catalogue
 from collector.results.conclusions import BAD_NEWS, UNSOUND, conclusion_of
@@ -31,7 +32,7 @@ from collector.site.routes import (
     search_folder,
 )
 from collector.site.search_entries import SearchEntry, search_entry
-from collector.site.sections import anchor_of, heading_html, headings_of, sections_of
+from collector.site.sections import anchor_of, folds_in, heading_html, sections_of
 from collector.site.series_view import SeriesViews
 from collector.site.speedup_strip import speedup_scale, speedup_strip
 from collector.site.templates import render
@@ -51,14 +52,11 @@ class Page:
     preview: Callable[[], dict[str, str]] = dict
 
     @cached_property
-    def _html(self) -> str:
-        # On one line, so that no Markdown extension can find anything to act on.
-        return self.write().replace("\n", " ")
-
-    @cached_property
     def sections(self) -> list[tuple[str, str]]:
         """Each heading with its HTML. The first has no heading."""
-        return [(title, f'<div class="ke">{body}</div>') for title, body in sections_of(self._html)]
+        # On one line, so that no Markdown extension can find anything to act on.
+        html = self.write().replace("\n", " ")
+        return [(title, f'<div class="ke">{body}</div>') for title, body in sections_of(html)]
 
     @property
     def path(self) -> str:
@@ -80,7 +78,9 @@ class Page:
         return "\n\n".join(lines) + "\n"
 
     def anchors(self) -> dict[str, str]:
-        return {heading: anchor_of(heading) for heading in headings_of(self._html)}
+        """Of the sections and of the folds, in the page's order."""
+        every = (each for heading, body in self.sections for each in (heading, *folds_in(body)))
+        return {heading: anchor_of(heading) for heading in every if heading}
 
     def body(self) -> str:
         """What `markdown` builds to, less the title. Markdown costs more than all the rest."""

@@ -7,10 +7,10 @@ import functools
 import importlib.util
 import struct
 import textwrap
-import zlib
 from pathlib import Path
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
@@ -66,11 +66,12 @@ def _png(pixels: Pixels, palette: bytes) -> bytes:
     chunks = (
         b"IHDR" + struct.pack(">IIBB3x", WIDTH, HEIGHT, 4, 3),
         b"PLTE" + palette,
-        b"IDAT" + zlib.compress(rows.data, 1),
+        b"IDAT" + isal_zlib.compress(rows.data, 1),
         b"IEND",
     )
     return b"\x89PNG\r\n\x1a\n" + b"".join(
-        (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+        (len(chunk) - 4).to_bytes(4) + chunk + isal_zlib.crc32(chunk).to_bytes(4)
+        for chunk in chunks
     )
 
 

@@ -14,7 +14,8 @@ from collector.results.catalogue import Catalogue
 from collector.site import routes
 from collector.site.compare_files import compare_files
 from collector.site.downloads import downloads
-from collector.site.evidence_files import copy_if_intact, evidence_files, write_file
+from collector.site.evidence_files import copy_if_intact, evidence_files
+from collector.site.many_files import write_files
 from collector.site.run_pages import run_pages
 from collector.store.project import RUNS_FOLDER
 from collector.store.runs import RESTORE
@@ -31,13 +32,11 @@ def choose_prefix(own_pages: Iterable[str]) -> str:
 
 
 @garbage_collection_paused()
-def write_site_files(catalogue: Catalogue, layout: routes.Layout, root: Path) -> None:
-    """For a whole catalogue, and a folder that holds no runs yet."""
+def write_runs(catalogue: Catalogue, layout: routes.Layout, root: Path) -> None:
+    """For a catalogue that is not abridged, and a folder that holds none of its runs yet."""
     if not copy_if_intact(evidence_files(catalogue), catalogue.project.runs, root / RUNS_FOLDER):
         raise CheckError("A stored run changed while it was being copied.", RESTORE)
-    for path, page in itertools.chain(run_pages(catalogue, layout), compare_files(catalogue)):
-        write_file(f"{root}/{path}", page)
-    write_assets_and_downloads(catalogue, layout, root)
+    write_files(root, itertools.chain(run_pages(catalogue, layout), compare_files(catalogue)))
 
 
 @garbage_collection_paused()
@@ -47,8 +46,7 @@ def write_assets_and_downloads(catalogue: Catalogue, layout: routes.Layout, root
         SITE_SOURCES / "assets", assets, dirs_exist_ok=True, copy_function=shutil.copyfile
     )
     shutil.copyfile(_plotly_script(), assets / "plotly.min.js")
-    for path, data in downloads(catalogue, layout):
-        write_file(f"{root}/{path}", data)
+    write_files(root, downloads(catalogue, layout))
 
 
 def _plotly_script() -> Path:

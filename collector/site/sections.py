@@ -2,10 +2,9 @@
 
 import functools
 import re
+from collections.abc import Iterator
 
-_MARK = re.compile(r"<!--section:(.*?)-->")
-
-_FOLD = re.compile(r'<details class="ke-fold"[^>]*><summary><h2>(.*?)</h2>')
+_MARK, _FOLD = "<!--section:", '<details class="ke-fold"'
 
 
 @functools.cache
@@ -16,8 +15,8 @@ def anchor_of(heading: str) -> str:
 
 def sections_of(html: str) -> list[tuple[str, str]]:
     """Each heading, and the HTML under it. The first has no heading."""
-    first, *rest = _MARK.split(html)
-    return list(zip(["", *rest[::2]], [first, *rest[1::2]], strict=True))
+    first, *rest = html.split(_MARK)
+    return [("", first), *(section.partition("-->")[::2] for section in rest)]
 
 
 @functools.cache
@@ -25,7 +24,10 @@ def heading_html(heading: str) -> str:
     return f'<h2 id="{anchor_of(heading)}">{heading}</h2>' if heading else ""
 
 
-def headings_of(html: str) -> list[str]:
-    """Of the sections and of the folds, in the page's order."""
-    found = [*_MARK.finditer(html), *_FOLD.finditer(html)]
-    return [each[1] for each in sorted(found, key=lambda each: each.start())]
+def folds_in(html: str) -> Iterator[str]:
+    """Their headings. A regular expression would stop to look at every tag."""
+    end = 0
+    while (fold := html.find(_FOLD, end)) >= 0:
+        start = html.index("<h2>", fold) + len("<h2>")
+        end = html.index("</h2>", start)
+        yield html[start:end]

@@ -1,7 +1,6 @@
 """What a series' page shows beyond the result itself."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,14 +43,19 @@ class SeriesViews:
         self, catalogue: Catalogue, layout: Layout, statements: Sequence[StatementRow]
     ) -> None:
         self._catalogue, self._layout, self._statements = catalogue, layout, statements
-        # One entry is enough, since the headline's page comes straight after the kernel's.
-        self.of_series = functools.lru_cache(maxsize=1)(self._of_series)
+        self._last: dict[str, Any] = {"series": None}
 
     def of_kernel(self, kernel: str) -> dict[str, Any]:
         """Only the kernel's own page shows its other series, so a long sweep stays small."""
         siblings = self._catalogue.by_kernel[kernel]
         charts = [(each.caption, scaling_chart(each)) for each in scalings(siblings)]
         return self.of_series(siblings[0]) | {"is_kernel_page": True, "scalings": charts}
+
+    def of_series(self, series: Series) -> dict[str, Any]:
+        # The headline's page comes straight after the kernel's.
+        if self._last["series"] is not series:
+            self._last = self._of_series(series)
+        return self._last
 
     def _of_series(self, series: Series) -> dict[str, Any]:
         return {

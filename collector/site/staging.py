@@ -5,29 +5,47 @@ store leaves the last site standing.
 """
 
 import contextlib
-import gc
 import hashlib
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Sequence, Set
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from collector.analysis.evaluation import Result
 from collector.model.errors import CheckError
-from collector.results.abridging import LONG_SERIES, AbridgedSeries, Dated, alone, is_long
+from collector.results.abridging import LONG_SERIES, AbridgedSeries, Dated, alone
 from collector.results.catalogue import Catalogue, each_kernel, load_kernel, merged
 from collector.results.reading import KnownTimes
-from collector.site.evidence_files import copy_if_intact, write_file
+from collector.results.run_tables import run_rows
+from collector.site.evidence_files import copy_if_intact
 from collector.site.kernel_parts import KernelPart, inputs_of, kernel_part, listed_as_latest
+from collector.site.many_files import write_files
+from collector.site.publishing import write_runs
 from collector.site.routes import Layout
+from collector.site.workers import done_by_workers, usable_cores
 from collector.store.computed import ComputedCache
 from collector.store.project import RUNS_FOLDER, Project
-from collector.store.runs import RESTORE
+from collector.store.runs import RESTORE, subfolder_names
 
 _WAITING = ".kernel-evidence-unfinished"
+# Each worker costs memory, so none is started for fewer.
+_RUNS_FOR_A_WORKER = 1000
 # For each kernel in a site: a digest of all that its part came from, and the commit on its pages.
 Published = dict[str, tuple[str, str | None]]
+
+
+class _Staged(NamedTuple):
+    """One kernel, whose files are in place. `results` are those that may be among the latest."""
+
+    catalogue: Catalogue
+    latest: list[Dated]
+    digest: str
+    is_unchanged: bool
+    results: Sequence[Result] = ()
 
 
 class StagedRuns:
@@ -43,6 +61,9 @@ class StagedRuns:
         self._latest = ComputedCache(project, f"latest-{address}")
         self._times = ComputedCache(project, "times")
         self.published: Published = {}
+        # By kernel, for those that have runs enough to be cached.
+        self._inputs: dict[str, str] = {}
+        self._catalogues: dict[str, Catalogue] = {}
         self._unchanged: list[str] = []
         self._dated: list[Dated] = []
         # The results that `_dated` stands for, by the digest of their kernel's part and their id.
@@ -51,8 +72,20 @@ class StagedRuns:
     def stage(self) -> Catalogue:
         """Checks every stored file, and returns the abridged catalogue."""
         self.discard()
-        catalogue = merged(self._project, each_kernel(self._project, self._stage_kernel))
-        catalogue = self._with_latest_runs(catalogue)
+        runs = self._project.runs
+        counts = {name: len(os.listdir(runs / name)) for name in subfolder_names(runs)}  # noqa: PTH208
+        cached = [kernel for kernel, count in counts.items() if count >= LONG_SERIES]
+        stale = [kernel for kernel in cached if not self._take_from_the_cache(kernel)]
+        shares = sum(counts[kernel] for kernel in stale) // _RUNS_FOR_A_WORKER
+        if (workers := min(shares, len(stale), usable_cores())) > 1:
+            for kernel, staged in done_by_workers(self._evaluate, stale, workers):
+                self._take(kernel, staged)
+        parts = each_kernel(self._project, partial(self._catalogue_of, cached=set(cached)))
+        catalogue = self._with_latest_runs(merged(self._project, parts))
+        # The rest are taken together, which is quicker than one at a time.
+        short = merged(self._project, [part for part in parts if not part.written_rows])
+        write_runs(short, self._layout, self._waiting.parent)
+        catalogue = replace(catalogue, written_rows=(*catalogue.written_rows, *run_rows(short)))
         for kernel in self._unchanged:
             self._waiting.mkdir(parents=True, exist_ok=True)
             (self._site / RUNS_FOLDER / kernel).rename(self._waiting / kernel)
@@ -67,57 +100,78 @@ class StagedRuns:
     def discard(self) -> None:
         _remove(self._waiting.parent)
 
-    def _stage_kernel(self, kernel: str) -> Catalogue:
-        is_cached = len(os.listdir(self._project.runs / kernel)) >= LONG_SERIES  # noqa: PTH208
-        inputs = inputs_of(self._project, kernel, self._lasting) if is_cached else ""
-        part: KernelPart | None = self._parts.load(kernel, inputs) if is_cached else None
-        if part and part.has_the_same_signers() and self._write(kernel, part, inputs):
-            self._dated = listed_as_latest(self._dated + part.latest)
-            return part.catalogue
+    def _catalogue_of(self, kernel: str, cached: Set[str]) -> Catalogue:
+        if kernel not in cached:
+            return self._load(kernel)
+        if kernel not in self._catalogues:
+            self._take(kernel, self._evaluate(kernel))
+        return self._catalogues[kernel]
+
+    def _take_from_the_cache(self, kernel: str) -> bool:
+        # Evaluating the kernel meets the same damage, and names it along with all the rest.
+        with contextlib.suppress(CheckError):
+            inputs = self._inputs[kernel] = inputs_of(self._project, kernel, self._lasting)
+            part: KernelPart | None = self._parts.load(kernel, inputs)
+            if part and part.has_the_same_signers() and (staged := self._write(kernel, part)):
+                self._take(kernel, staged)
+        return kernel in self._catalogues
+
+    def _evaluate(self, kernel: str) -> _Staged:
+        """A worker may run this, so all that the site needs of the kernel is in what it returns."""
         _remove(self._waiting / kernel)
+        if kernel not in self._inputs:
+            self._inputs[kernel] = inputs_of(self._project, kernel, self._lasting)
         whole = self._load(kernel)
         part = kernel_part(whole, self._lasting)
-        if not self._write(kernel, part, inputs):
+        if not (staged := self._write(kernel, part)):
             raise CheckError(f"A run of {kernel} changed while the site was built.", RESTORE)
-        if is_cached:
-            self._parts.save(kernel, part, inputs)
-        if part.latest:
-            self._dated = listed_as_latest(self._dated + part.latest)
-            self._hold_latest(kernel, whole)
-        return part.catalogue
+        self._parts.save(kernel, part, self._inputs[kernel])
+        self._add_to_the_latest(kernel, part.latest)
+        return staged._replace(results=self._latest_of(kernel, whole)) if part.latest else staged
 
     def _load(self, kernel: str) -> Catalogue:
-        # The collector is paused, and a rendered template is a cycle that holds the last kernel.
-        gc.collect(0)
         times = KnownTimes(self._times.load(kernel) or {})
         whole = load_kernel(self._project, kernel, times=times)
         if times.used.keys() != times.earlier.keys():
             self._times.save(kernel, times.used)
         return whole
 
-    def _write(self, kernel: str, part: KernelPart, inputs: str) -> bool:
-        """Whether every stored file is as it was when the part was made."""
-        digest, commit = _digest_of(part, inputs) if inputs else "", self._layout.repository.commit
+    def _write(self, kernel: str, part: KernelPart) -> _Staged | None:
+        """None unless every stored file is as it was when the part was made."""
+        digest = _digest_of(part, self._inputs[kernel])
         old_digest, old_commit = self._before.get(kernel, ("", None))
-        is_there = bool(digest) and digest == old_digest
+        is_there = digest == old_digest
         if not copy_if_intact(part.files, self._project.runs, None if is_there else self._waiting):
-            return False
-        if not (is_there and commit == old_commit):
-            root = str(self._site if is_there else self._waiting.parent)
-            for path, page in part.pages:
-                write_file(f"{root}/{path}", self._layout.with_commit(page))
-        self._unchanged += [kernel] * is_there
-        self.published[kernel] = digest, commit
-        return True
+            return None
+        if not (is_there and self._layout.repository.commit == old_commit):
+            pages = ((path, self._layout.with_commit(page)) for path, page in part.pages)
+            write_files(self._site if is_there else self._waiting.parent, pages)
+        return _Staged(part.catalogue, part.latest, digest, is_there)
+
+    def _take(self, kernel: str, staged: _Staged) -> None:
+        self._catalogues[kernel] = staged.catalogue
+        self.published[kernel] = staged.digest, self._layout.repository.commit
+        self._unchanged += [kernel] * staged.is_unchanged
+        self._add_to_the_latest(kernel, staged.latest)
+        if staged.results:
+            self._hold(kernel, staged.results)
+
+    def _add_to_the_latest(self, kernel: str, runs: list[Dated]) -> None:
+        if runs:
+            # Of two runs that were stored at one moment, the feed prefers the earlier kernel's.
+            every = [*(run for run in self._dated if run.kernel != kernel), *runs]
+            self._dated = listed_as_latest(sorted(every, key=lambda run: run.kernel))
+
+    def _latest_of(self, kernel: str, whole: Catalogue) -> list[Result]:
+        wanted = {run.run for run in self._dated if run.kernel == kernel}
+        return [alone(r) for series in whole.series for r in series.results if r.run in wanted]
 
     def _key(self, run: Dated) -> tuple[str, str]:
         return self.published[run.kernel][0], run.run
 
-    def _hold_latest(self, kernel: str, whole: Catalogue) -> None:
+    def _hold(self, kernel: str, results: Sequence[Result]) -> None:
         """Takes this kernel's share of the latest runs, and lets go of those that it displaces."""
-        digest = self.published[kernel][0]
-        own = {(digest, r.run): r for s in whole.series if is_long(s) for r in s.results}
-        known = self._results | own
+        known = self._results | {(self.published[kernel][0], r.run): r for r in results}
         self._results = {key: known[key] for key in map(self._key, self._dated) if key in known}
 
     def _with_latest_runs(self, catalogue: Catalogue) -> Catalogue:
@@ -127,9 +181,9 @@ class StagedRuns:
         for run in self._dated:
             if self._key(run) not in self._results:
                 # An older run is among the latest again, as after a retraction in another kernel.
-                self._hold_latest(run.kernel, self._load(run.kernel))
+                self._hold(run.kernel, self._latest_of(run.kernel, self._load(run.kernel)))
             added[run.kernel, run.series].append(self._results[self._key(run)])
-        used = {key: alone(self._results[key]) for key in map(self._key, self._dated)}
+        used = {key: self._results[key] for key in map(self._key, self._dated)}
         if used.keys() != earlier.keys():
             self._latest.save("results", used)
         every = (

@@ -1,9 +1,11 @@
 """The Jinja environment, which writes all the HTML. It escapes, so names and notes stay text."""
 
 import functools
+import marshal
 import math
 import re
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -18,16 +20,18 @@ from collector.model.kernel_names import brief
 from collector.model.manifest import Manifest, output_words
 from collector.model.resources import SITE_SOURCES
 from collector.results import conclusions, provenance
-from collector.site import chart_styles, quick_jinja, reproducing, routes, wording
+from collector.site import chart_styles, reproducing, routes, template_compiler, wording
 from collector.site.headline import bad_news
 from collector.site.limits import has_limits, limit_evidence
-from collector.site.outcomes import outcome_of
+from collector.site.outcomes import Outcome, outcome_of
 from collector.site.sections import anchor_of
 from collector.site.variant_rows import variant_chart
+from collector.store.computed import SealedFiles, cache_folder
 
 # After a separator, or before the capital of a new word. No entity holds either.
 _BREAK = re.compile(r"(?<=[a-zA-Z0-9][_.])(?=[a-zA-Z0-9])|(?<=::)|(?<=[a-z])(?=[A-Z])")
 _SHORT_NAME = 12
+_INDENT = re.compile(r"^ +", re.MULTILINE)
 _RUN_ID = re.compile(r"(?:(?<=[Rr]un )|(?<= to ))\d{8}T\d{6}Z-[0-9a-f]{8,}")
 
 
@@ -60,13 +64,8 @@ def _remembered(name: str) -> Callable[..., Markup]:
 
 @functools.cache
 def _environment() -> jinja2.Environment:
-    environment = quick_jinja.Environment(
-        bytecode_cache=quick_jinja.CompiledTemplates(),
-        loader=quick_jinja.Loader(SITE_SOURCES / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        auto_reload=False,
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.globals.update(
         units=units,
@@ -88,6 +87,7 @@ def _environment() -> jinja2.Environment:
         limit_evidence=limit_evidence,
         explanation_path=explanation_path,
         output_words=output_words,
+        retracted_outcome=Outcome("retracted", "retracted"),
     )
     # Filters, because Jinja calls a filter several times faster than a function or a macro.
     of_units = "bandwidth flop_rate percent size parameters duration significant grouped ratio"
@@ -121,6 +121,8 @@ def _environment() -> jinja2.Environment:
         variant_chart=variant_chart,
         bad_news=bad_news,
         has_limits=has_limits,
+        has_verifications=lambda manifest: any(v.verifications for v in manifest.variants),
+        count_of_grave=lambda findings: sum(found.severity != "info" for found in findings),
         likely=simulated_accuracy.likely_words,
         per_dollar=versus.launches_per_dollar,
         run_link=routes.Links.run,
@@ -135,11 +137,34 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
+def _source_of(template: str) -> str:
+    """A template's indentation is for its reader, and would be in each of 20,000 pages."""
+    return _INDENT.sub("", (SITE_SOURCES / "templates" / template).read_text("utf-8"))
+
+
+@functools.cache
+def _compiled(template: str) -> Callable[[dict[str, Any]], tuple[str, dict[str, Any]]]:
+    environment, kept = _environment(), SealedFiles(cache_folder() / "templates")
+    if (code := kept.load(template)) is None:
+        parsed = environment.parse(_source_of(template), template)
+        python = template_compiler.python_of(parsed, environment.globals)
+        code = marshal.dumps(compile(python, f"<{template}>", "exec"))
+        kept.save(template, code)
+    defined: dict[str, Any] = {}
+    exec(marshal.loads(code), _namespace(), defined)
+    return defined["_render"]  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _namespace() -> dict[str, Any]:
+    return template_compiler.namespace_for(_environment(), render, macros)
+
+
 def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+    return _compiled(template)(context)[0]
 
 
 @functools.cache
 def macros(template: str) -> Any:
     """A template's macros, as functions."""
-    return _environment().get_template(template).module
+    return SimpleNamespace(**_compiled(template)({})[1])

@@ -52,6 +52,7 @@ def exact(value: float) -> str:
     return f"{value:.6g}"
 
 
+@functools.lru_cache(maxsize=1024)
 def moment(when: datetime) -> str:
     """A date that was given with no time is shown with none."""
     return when.astimezone(UTC).isoformat(" ", "minutes")[:16].removesuffix(" 00:00")

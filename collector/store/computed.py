@@ -10,9 +10,10 @@ import importlib.metadata
 import os
 import pickle
 import sys
-import zlib
 from pathlib import Path
 from typing import Any
+
+from isal import isal_zlib
 
 from collector.model.resources import SITE_SOURCES
 from collector.store.project import PLUGIN_NAME, Project
@@ -42,10 +43,10 @@ class SealedFiles:
             return None
         seal, data = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
         is_sound = seal == self._seal(name, inputs, data)
-        return pickle.loads(zlib.decompress(data)) if is_sound else None
+        return pickle.loads(isal_zlib.decompress(data)) if is_sound else None
 
     def save(self, name: str, value: object, inputs: str = "") -> None:
-        data = zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
+        data = isal_zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
         with contextlib.suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(self._folder / name, self._seal(name, inputs, data) + data)

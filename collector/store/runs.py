@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import json
+import operator
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -190,25 +191,30 @@ def regular_files(folder: Path | str, prefix: str = "") -> set[str]:
     found = set()
     with os.scandir(folder) as entries:
         for entry in entries:
-            refuse_link(entry)
-            if entry.is_dir(follow_symlinks=False):
+            if entry.is_file(follow_symlinks=False):
+                found.add(prefix + entry.name)
+            elif entry.is_dir(follow_symlinks=False):
                 if prefix.count("/") >= _MAX_DEPTH:
                     cause = f"{entry.path} is nested too deeply: the limit is {_MAX_DEPTH} folders."
                     raise CheckError(cause, RESTORE)
                 found |= regular_files(entry.path, f"{prefix}{entry.name}/")
-            elif entry.is_file(follow_symlinks=False):
-                found.add(prefix + entry.name)
+            else:
+                refuse_link(entry)
     return found
 
 
 def subfolders(parent: Path) -> list[Path]:
+    return [parent / name for name in subfolder_names(parent)]
+
+
+def subfolder_names(parent: Path) -> list[str]:
     if not parent.is_dir():
         return []
     with os.scandir(parent) as entries:
-        found = sorted(entries, key=lambda entry: entry.name)
+        found = sorted(entries, key=operator.attrgetter("name"))
     for entry in found:
         refuse_link(entry)
-    return [parent / e.name for e in found if e.is_dir() and not e.name.startswith(".")]
+    return [entry.name for entry in found if entry.is_dir() and not entry.name.startswith(".")]
 
 
 def refuse_link(entry: os.DirEntry[str]) -> None:

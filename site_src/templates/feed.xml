@@ -8,12 +8,12 @@
 <link rel="self" href="{{ address }}"/>
 {% for entry in entries %}
 <entry>
-<id>{{ entry.id }}</id>
-<title type="text">{{ entry.title }}</title>
-<updated>{{ entry.updated.isoformat() }}</updated>
-<link href="{{ entry.link }}"/>
-{% for term in entry.terms %}<category term="{{ term }}"/>{% endfor %}
-<summary type="text">{{ entry.summary }}</summary>
+<id>{{ entry["id"] }}</id>
+<title type="text">{{ entry["title"] }}</title>
+<updated>{{ entry["updated"].isoformat() }}</updated>
+<link href="{{ entry["link"] }}"/>
+{% for term in entry["terms"] %}<category term="{{ term }}"/>{% endfor %}
+<summary type="text">{{ entry["summary"] }}</summary>
 </entry>
 {% endfor %}
 </feed>

@@ -1,5 +1,6 @@
 """A build that uses the cache is byte for byte one that has none, and that abridges nothing."""
 
+import os
 import random
 import re
 import shutil
@@ -13,7 +14,7 @@ from mkdocs.exceptions import Abort
 
 from collector.benchmarks import loading
 from collector.results import abridging, reading
-from collector.site import staging
+from collector.site import staging, workers
 from collector.site.plugin import EvidencePlugin
 from collector.store.leaks import FALSE_ALARMS
 from tests.perf import make_project as made_up
@@ -190,7 +191,7 @@ def test_a_large_trace_is_parsed_once(history, monkeypatch):
     monkeypatch.setattr(reading, "read_file", lambda *a, **k: read.append(a[0]) or plain(*a, **k))
     built(history)
     assert read
-    assert max(file.stat().st_size for file in read) < 2**16
+    assert max(map(os.path.getsize, read)) < 2**16
 
 
 def test_a_secret_that_is_no_longer_cleared_stops_a_cached_build(history, caplog):
@@ -203,3 +204,58 @@ def test_a_secret_that_is_no_longer_cleared_stops_a_cached_build(history, caplog
     shutil.rmtree(history / "docs/benchmark_runs" / FALSE_ALARMS)
     with pytest.raises(Abort):
         built(history)
+
+
+def test_an_altered_large_file_stops_a_cached_build(history, monkeypatch, caplog):
+    monkeypatch.setattr(made_up, "LAUNCHES", 500)
+    made_up.add_a_run(history)
+    large = max(history.glob("docs/**/*.csv"), key=lambda file: file.stat().st_size)
+    assert built(history)[str(large.relative_to(history / "docs"))] == large.read_bytes()
+    large.write_bytes(large.read_bytes() + b"\n")
+    with pytest.raises(Abort):
+        built(history)
+    assert f"{large} was altered" in caplog.text
+
+
+def test_a_link_stops_a_cached_build_with_the_other_damage(history, caplog):
+    built(history)
+    first, *_, other = run_folders(history)
+    (first / "raw/link").symlink_to("nowhere")
+    (other / "manifest.json").unlink()
+    with pytest.raises(Abort):
+        built(history)
+    assert f"{first}/raw/link is a symbolic link" in caplog.text
+    assert f"{other}/manifest.json is missing" in caplog.text
+
+
+@pytest.fixture
+def with_workers(monkeypatch):
+    monkeypatch.setattr(staging, "_RUNS_FOR_A_WORKER", 1)
+    monkeypatch.setattr(staging, "usable_cores", lambda: 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_workers_build_the_same_site_and_fill_the_cache(history, evaluated, with_workers):
+    by_workers = built(history)
+    assert differing(built(history), by_workers) == []
+    assert evaluated == []
+    with pytest.MonkeyPatch.context() as patch:
+        set_long_series(patch, 10**6)
+        assert differing(built(history, "whole"), by_workers) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_damage_that_a_worker_meets_is_named(history, caplog, with_workers):
+    file = next(run_folders(history)[0].glob("raw/*"))
+    file.write_bytes(b"altered")
+    with pytest.raises(Abort):
+        built(history)
+    assert f"{file} was altered" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_the_work_of_a_killed_worker_is_done_again(history, monkeypatch, with_workers):
+    monkeypatch.setattr(workers, "_start", lambda work: os._exit(1))
+    after_the_kill = built(history)
+    set_long_series(monkeypatch, 10**6)
+    assert differing(built(history, "whole"), after_the_kill) == []

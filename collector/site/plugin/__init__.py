@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -24,6 +25,8 @@ from collector.site import publishing, routes
 from collector.site.pages import Page, pages
 from collector.site.plugin import search
 from collector.site.plugin.docs_view import DocsWithoutRuns
+from collector.site.plugin.theme_bytecode import ThemeBytecode
+from collector.site.plugin.theme_shells import ShelledPage, ThemeShells, is_stock_material
 from collector.site.plugin.watching import DocsWatcher
 from collector.site.staging import Published, StagedRuns
 from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
@@ -121,6 +124,17 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
 
     on_files = CombinedEvent(_restore_docs, _add_pages)
 
+    def on_nav(self, nav: Navigation, config: MkDocsConfig, files: Files) -> None:
+        if is_stock_material(config):
+            for path in self._pages.keys() - {page.file.src_uri for page in nav.pages}:
+                ShelledPage(None, files.src_uris[path], config)
+
+    def on_env(self, env: Environment, config: MkDocsConfig, files: Files) -> None:
+        self._shells = ThemeShells(env)
+        # Another plugin could change how a template is compiled.
+        if is_stock_material(config):
+            env.bytecode_cache = ThemeBytecode()
+
     def on_page_markdown(
         self, markdown: str, page: MkDocsPage, config: MkDocsConfig, files: Files
     ) -> str:
@@ -144,7 +158,7 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         return f"{title}{_START}<p>{about}</p>{_END}"
 
     @event_priority(_FIRST)
-    def on_page_context(
+    def _list_headings(
         self, context: TemplateContext, page: MkDocsPage, config: MkDocsConfig, nav: Navigation
     ) -> None:
         """The body is written only now, so other plugins see no table of contents before this."""
@@ -157,6 +171,13 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
                 [AnchorLink(text, anchor, 2) for text, anchor in anchors.items()]
             )
             page.present_anchor_ids = set(anchors.values())
+
+    @event_priority(_LAST)
+    def _fill_shell(self, context: TemplateContext, page: MkDocsPage, **_: object) -> None:
+        if isinstance(page, ShelledPage):
+            self._shells.fill(page, context)
+
+    on_page_context = CombinedEvent(_list_headings, _fill_shell)
 
     @event_priority(_FIRST)
     def _take_search_box(self, output: str, config: MkDocsConfig, **_: object) -> str:
