@@ -4,9 +4,10 @@ What a site shows of each run is written while its kernel is whole. The pages th
 need only each series' newest run, the runs that something was said of, and the latest runs of all.
 """
 
-import heapq
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any, NamedTuple, NoReturn
 
 from collector.analysis.evaluation import Result
@@ -16,6 +17,7 @@ from collector.results.catalogue import Catalogue
 
 # A shorter series is kept whole.
 LONG_SERIES = 20
+_EPOCH, _US = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 
 class _NoTracks(Sequence[Track]):
@@ -81,21 +83,26 @@ def with_series(catalogue: Catalogue, every: Sequence[Series]) -> Catalogue:
 
 
 class Dated(NamedTuple):
-    """Where a run of an abridged series stands in time."""
+    """Where a run of an abridged series stands in time. Plain numbers are quick to cache."""
 
-    recency: tuple[Any, ...]
+    measured_us: int
+    stored_us: int
+    run: str
     kernel: str
     series: str
 
-    @property
-    def run(self) -> str:
-        return str(self.recency[2])
+
+def dated(series: Series) -> Iterator[Dated]:
+    for result in series.results:
+        manifest = result.manifest
+        measured, stored = manifest.measured_at - _EPOCH, manifest.stored_at - _EPOCH
+        yield Dated(measured // _US, stored // _US, result.run, manifest.kernel, series.slug)
 
 
 def latest(runs: Sequence[Dated], measured: int, stored: int) -> list[Dated]:
     """So many that were measured last, and so many that were stored last, in the order given."""
     wanted = {
-        *heapq.nlargest(measured, runs, key=lambda run: run.recency),
-        *heapq.nlargest(stored, runs, key=lambda run: run.recency[1]),
+        *sorted(runs, key=attrgetter("measured_us", "stored_us", "run"), reverse=True)[:measured],
+        *sorted(runs, key=attrgetter("stored_us"), reverse=True)[:stored],
     }
     return [run for run in runs if run in wanted]

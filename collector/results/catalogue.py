@@ -1,8 +1,9 @@
 """Everything that a project has stored, read and grouped for the report and the site."""
 
 import contextlib
+import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -19,27 +20,27 @@ from collector.benchmarks import loading
 from collector.benchmarks.plan import DEFINITION_FILE
 from collector.model import units
 from collector.model.caching import cached_property
-from collector.model.errors import CheckError, InputError
+from collector.model.errors import InputError
 from collector.model.findings import Finding, finding
 from collector.model.garbage import garbage_collection_paused
 from collector.model.manifest import Manifest
 from collector.model.record import Values
 from collector.model.standing import UNREMARKED, Standing
 from collector.results.conclusions import NEVER_RUN, Conclusion, retracted
+from collector.results.damage import Damage
 from collector.results.reading import KnownTimes, measurements_of, result_of
 from collector.results.signers import check_signatures
 from collector.results.tuning_runs import read_search
 from collector.store.project import Project
 from collector.store.runs import (
-    RESTORE,
     Run,
     StoredStatement,
     checked_contents,
     load_folder,
+    subfolder_names,
     subfolders,
 )
 
-MAX_PROBLEMS_SHOWN = 20
 _RUNS_AT_A_TIME = 32
 
 
@@ -51,15 +52,6 @@ class RunRows(NamedTuple):
     document: bytes
     runs_csv: bytes
     variants_csv: bytes
-
-
-class DamageError(CheckError):
-    def __init__(self, problems: Sequence[str]) -> None:
-        lines = list(problems[:MAX_PROBLEMS_SHOWN])
-        if len(problems) > MAX_PROBLEMS_SHOWN:
-            lines.append(f"And {len(problems) - MAX_PROBLEMS_SHOWN} more runs.")
-        super().__init__("\n".join(lines), RESTORE)
-        self.problems = problems
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,25 +146,8 @@ def load_catalogue(
 
     With `like`, only the runs that bear on the conclusion of such a run are read.
     """
-    parts = each_kernel(project, lambda name: load_kernel(project, name, like), kernel)
-    return merged(project, parts)
-
-
-@garbage_collection_paused()
-def each_kernel(
-    project: Project, load: Callable[[str], Catalogue], only: str | None = None
-) -> list[Catalogue]:
-    """Goes on past a damaged kernel, so that one error names all the damage."""
-    parts = []
-    problems: list[str] = []
-    for folder in (each for each in subfolders(project.runs) if only in (None, each.name)):
-        try:
-            parts.append(load(folder.name))
-        except CheckError as error:
-            problems += error.problems if isinstance(error, DamageError) else [error.cause]
-    if problems:
-        raise DamageError(problems)
-    return parts
+    names = [name for name in subfolder_names(project.runs) if kernel in (None, name)]
+    return merged(project, load_kernels(project, names, like))
 
 
 def merged(project: Project, parts: Sequence[Catalogue]) -> Catalogue:
@@ -192,22 +167,30 @@ def merged(project: Project, parts: Sequence[Catalogue]) -> Catalogue:
     )
 
 
-def load_kernel(
-    project: Project, kernel: str, like: Manifest | None = None, times: KnownTimes | None = None
-) -> Catalogue:
-    problems: list[str] = []
+@garbage_collection_paused()
+def load_kernels(
+    project: Project,
+    kernels: Sequence[str],
+    like: Manifest | None = None,
+    times: Mapping[str, KnownTimes] | None = None,
+) -> list[Catalogue]:
+    """One for each kernel. Taking each step for many runs in turn is quicker than run by run."""
+    damage, parts = Damage(), {}
+    for kernel in kernels:
+        with damage:
+            parts[kernel] = _unevaluated(project, kernel, like, damage)
+    results = defaultdict(list)
+    for result in _results_of(project, parts, times or {}, damage):
+        results[result.manifest.kernel].append(result)
+    damage.raise_if_any()
+    return [_with_results(part, kernel, results[kernel]) for kernel, part in parts.items()]
 
-    @contextlib.contextmanager
-    def noting_damage() -> Iterator[None]:
-        try:
-            yield
-        except CheckError as error:
-            problems.append(error.cause)
 
+def _unevaluated(project: Project, kernel: str, like: Manifest | None, damage: Damage) -> Catalogue:
     runs: list[Run] = []
     statements: list[StoredStatement] = []
     for folder in subfolders(project.runs / kernel):
-        with noting_damage():
+        with damage:
             loaded = load_folder(folder)
             if isinstance(loaded, StoredStatement):
                 statements.append(loaded)
@@ -218,49 +201,54 @@ def load_kernel(
                 checked_contents(loaded)
             runs.append(loaded)
     statements.sort(key=lambda stored: stored.statement.stored_at, reverse=True)
-    standings = _standings(project, runs, statements)
-    counter_runs: dict[tuple[str, str | None], list[Run]] = defaultdict(list)
-    for run in runs:
-        if run.manifest.extends and not standings.get(run.folder, UNREMARKED).retraction:
-            counter_runs[run.manifest.kernel, run.manifest.extends].append(run)
     searches = []
     for run in (run for run in runs if run.manifest.search):
-        with noting_damage():
+        with damage:
             searches.append(read_search(run, project.settings))
+    searches.sort(key=lambda one: one.manifest.stored_at, reverse=True)
+    standings = _standings(project, runs, statements)
+    return Catalogue(
+        project, tuple(runs), (), (), tuple(searches), tuple(statements), (), standings
+    )
 
-    results = []
-    timed = [run for run in runs if run.manifest.purpose not in ("counters", "tuning")]
-    # Each step for several runs in turn takes less time than each run through all the steps.
+
+def _results_of(
+    project: Project,
+    parts: Mapping[str, Catalogue],
+    times: Mapping[str, KnownTimes],
+    damage: Damage,
+) -> Iterator[Result]:
+    every = (run for part in parts.values() for run in part.runs)
+    timed = [run for run in every if run.manifest.purpose not in ("counters", "tuning")]
     for first in range(0, len(timed), _RUNS_AT_A_TIME):
-        contents, measured_of = {}, {}
+        contents, measured = {}, {}
         for run in timed[first : first + _RUNS_AT_A_TIME]:
-            with noting_damage():
+            with damage:
                 contents[run] = checked_contents(run)
         for run, files in contents.items():
-            with noting_damage():
-                counters = counter_runs.get((run.manifest.kernel, run.id), ())
-                measured_of[run] = measurements_of(run, files, project.settings, counters, times)
-        for run, measurements in measured_of.items():
+            kernel = run.manifest.kernel
+            counters, known = parts[kernel].companions.get((kernel, run.id), ()), times.get(kernel)
+            with damage:
+                measured[run] = measurements_of(run, files, project.settings, counters, known)
+        for run, measurements in measured.items():
             result = result_of(run, measurements, project.settings)
+            standings = parts[run.manifest.kernel].standings
             standing = standings.get(run.folder) if standings else None
-            results.append(replace(result, standing=standing) if standing else result)
-    if problems:
-        raise DamageError(problems)
+            yield replace(result, standing=standing) if standing else result
+
+
+def _with_results(part: Catalogue, kernel: str, results: list[Result]) -> Catalogue:
     results.sort(key=recency)
     benchmarks = [result for result in results if result.manifest.purpose == "benchmark"]
     measured, withdrawn = _with_hindsight(benchmarks)
     others = [result for result in results if result.manifest.purpose != "benchmark"]
     withdrawn += [result for result in others if result.standing.retraction]
     withdrawn.sort(key=recency)
-    return Catalogue(
-        project,
-        runs=tuple(runs),
-        series=tuple(_ranked_with_findings(project, kernel, measured, withdrawn)),
+    return replace(
+        part,
+        series=tuple(_ranked_with_findings(part.project, kernel, measured, withdrawn)),
         ceilings=tuple(result for result in others if not result.standing.retraction),
-        searches=tuple(sorted(searches, key=lambda one: one.manifest.stored_at, reverse=True)),
-        statements=tuple(statements),
         retracted=tuple(withdrawn),
-        standings=standings,
     )
 
 
@@ -312,8 +300,10 @@ def _standings(
 
 def benchmark_folder(project: Project, kernel: str) -> Path | None:
     """The project's benchmark of that name, or else the bundled one."""
-    folders = (parent / kernel for parent in (project.kernels, loading.BUNDLED))
-    return next((folder for folder in folders if (folder / DEFINITION_FILE).is_file()), None)
+    for parent in (project.kernels, loading.BUNDLED):
+        if os.path.isfile(f"{parent}/{kernel}/{DEFINITION_FILE}"):  # noqa: PTH113
+            return parent / kernel
+    return None
 
 
 def _ranked_with_findings(
@@ -331,7 +321,7 @@ def _ranked_with_findings(
     for series in ranked:
         said = {found.message for found in series.newest.noted}
         more = [found for found in series.earlier_findings() if found.message not in said]
-        if series is ranked[0]:
+        if withdrawn and series is ranked[0]:
             more += _headline_moved(series, withdrawn[::-1], project.settings.device, declared)
         if folder:
             more += _source_changed(series.newest.manifest.definition, current)

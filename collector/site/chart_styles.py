@@ -1,5 +1,6 @@
 """What all charts share. Figures are plain dicts, which are quicker than Plotly's objects."""
 
+import functools
 import html
 import math
 import re
@@ -45,6 +46,7 @@ def text(value: str, limit: int = 60) -> str:
     return html.escape(units.shortened(value, limit), quote=False).replace("%{", "%&#123;")
 
 
+@functools.lru_cache(maxsize=256)
 def wrapped(name: str, width: int = 22) -> str:
     """The whole name, on as many lines as it needs."""
     lines = [""]

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from collector.analysis.history import recency
 from collector.benchmarks import loading
 from collector.model.errors import InputError
-from collector.results.abridging import Dated, abridged, is_long, latest, with_series
+from collector.results.abridging import Dated, abridged, dated, is_long, latest, with_series
 from collector.results.catalogue import Catalogue, benchmark_folder
 from collector.results.run_tables import run_rows
 from collector.results.signers import check_signatures
@@ -54,17 +53,12 @@ def kernel_part(whole: Catalogue, layout: Layout) -> KernelPart:
         abridged(s, named, views.shared_parts(s, is_ahead=True)) if is_long(s) else s
         for s in whole.series
     ]
-    dated = [
-        Dated(recency(result), result.manifest.kernel, series.slug)
-        for series in filter(is_long, whole.series)
-        for result in series.results
-    ]
     signed = {folder for folder, standing in whole.standings.items() if standing.signatures}
     return KernelPart(
         replace(with_series(whole, every), written_rows=tuple(run_rows(whole))),
         list(evidence_files(whole)),
         [*run_pages(whole, layout), *compare_files(whole)],
-        listed_as_latest(dated),
+        listed_as_latest([run for s in whole.series if is_long(s) for run in dated(s)]),
         {f: at for f, at in whole.stored_at().items() if f in signed} if signed else {},
     )
 

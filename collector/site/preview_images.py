@@ -62,7 +62,8 @@ def _png(pixels: Pixels, palette: bytes) -> bytes:
     pairs = pixels.view("<u2")
     # Each row starts with a zero, which says that it has no filter.
     rows = np.zeros((HEIGHT, 1 + WIDTH // 2), np.uint8)
-    rows[:, 1:] = pairs << 4 | pairs >> 8
+    # The product's high byte is the first pixel times 16, plus the second.
+    rows[:, 1:] = (pairs * np.uint16(0x1001)).astype("<u2", copy=False).view(np.uint8)[:, 1::2]
     chunks = (
         b"IHDR" + struct.pack(">IIBB3x", WIDTH, HEIGHT, 4, 3),
         b"PLTE" + palette,
@@ -116,15 +117,21 @@ def _write(
     """Writes one line, cut to fit its room, and returns where it ends."""
     if not text:
         return left
-    letters = [_letter(each, size, is_bold, is_toned) for each in text[:_ROOM]]
+    line = _line(text[:_ROOM], size, room, is_bold, is_toned)
+    height, width = line.shape
+    pixels[top : top + height, left : left + width] = line
+    return left + int(width)
+
+
+@functools.lru_cache(maxsize=64)
+def _line(text: str, size: int, room: int, is_bold: bool, is_toned: bool) -> Pixels:
+    letters = [_letter(each, size, is_bold, is_toned) for each in text]
     line = np.concatenate(letters, axis=1)
     if line.shape[1] > room:
         dots = _letter("…", size, is_bold, is_toned)
         ends = np.cumsum([letter.shape[1] for letter in letters])
         line = np.concatenate([*letters[: ends.searchsorted(room - dots.shape[1])], dots], axis=1)
-    height, width = line.shape
-    pixels[top : top + height, left : left + width] = line
-    return left + int(width)
+    return line
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Publishes the store a kernel at a time, and evaluates only the kernels that have changed.
+"""Publishes the store. Of the kernels with many runs, it evaluates only those that have changed.
 
 The files wait in a hidden folder of the site, which MkDocs does not empty, so that a damaged
 store leaves the last site standing.
@@ -9,16 +9,16 @@ import hashlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from collector.analysis.evaluation import Result
 from collector.model.errors import CheckError
 from collector.results.abridging import LONG_SERIES, AbridgedSeries, Dated, alone
-from collector.results.catalogue import Catalogue, each_kernel, load_kernel, merged
+from collector.results.catalogue import Catalogue, load_kernels, merged
+from collector.results.damage import Damage
 from collector.results.reading import KnownTimes
 from collector.results.run_tables import run_rows
 from collector.site.evidence_files import copy_if_intact
@@ -32,8 +32,8 @@ from collector.store.project import RUNS_FOLDER, Project
 from collector.store.runs import RESTORE, subfolder_names
 
 _WAITING = ".kernel-evidence-unfinished"
-# Each worker costs memory, so none is started for fewer.
-_RUNS_FOR_A_WORKER = 1000
+# Each worker costs memory. docs/performance.md gives the peak with the most.
+_RUNS_FOR_A_WORKER, _MOST_WORKERS = 1000, 8
 # For each kernel in a site: a digest of all that its part came from, and the commit on its pages.
 Published = dict[str, tuple[str, str | None]]
 
@@ -61,7 +61,7 @@ class StagedRuns:
         self._latest = ComputedCache(project, f"latest-{address}")
         self._times = ComputedCache(project, "times")
         self.published: Published = {}
-        # By kernel, for those that have runs enough to be cached.
+        # Only a kernel with many runs is cached, and so has inputs.
         self._inputs: dict[str, str] = {}
         self._catalogues: dict[str, Catalogue] = {}
         self._unchanged: list[str] = []
@@ -77,15 +77,22 @@ class StagedRuns:
         cached = [kernel for kernel, count in counts.items() if count >= LONG_SERIES]
         stale = [kernel for kernel in cached if not self._take_from_the_cache(kernel)]
         shares = sum(counts[kernel] for kernel in stale) // _RUNS_FOR_A_WORKER
-        if (workers := min(shares, len(stale), usable_cores())) > 1:
+        if (workers := min(shares, len(stale), usable_cores(), _MOST_WORKERS)) > 1:
             for kernel, staged in done_by_workers(self._evaluate, stale, workers):
                 self._take(kernel, staged)
-        parts = each_kernel(self._project, partial(self._catalogue_of, cached=set(cached)))
-        catalogue = self._with_latest_runs(merged(self._project, parts))
-        # The rest are taken together, which is quicker than one at a time.
-        short = merged(self._project, [part for part in parts if not part.written_rows])
-        write_runs(short, self._layout, self._waiting.parent)
-        catalogue = replace(catalogue, written_rows=(*catalogue.written_rows, *run_rows(short)))
+        damage = Damage()
+        for kernel in (kernel for kernel in stale if kernel not in self._catalogues):
+            with damage:
+                self._take(kernel, self._evaluate(kernel))
+        short = [kernel for kernel, count in counts.items() if count < LONG_SERIES]
+        with damage:
+            self._catalogues.update(zip(short, self._load(*short), strict=True))
+        damage.raise_if_any()
+        uncached = merged(self._project, [self._catalogues[kernel] for kernel in short])
+        write_runs(uncached, self._layout, self._waiting.parent)
+        catalogue = merged(self._project, [self._catalogues[kernel] for kernel in counts])
+        catalogue = replace(catalogue, written_rows=(*catalogue.written_rows, *run_rows(uncached)))
+        catalogue = self._with_latest_runs(catalogue)
         for kernel in self._unchanged:
             self._waiting.mkdir(parents=True, exist_ok=True)
             (self._site / RUNS_FOLDER / kernel).rename(self._waiting / kernel)
@@ -99,13 +106,6 @@ class StagedRuns:
 
     def discard(self) -> None:
         _remove(self._waiting.parent)
-
-    def _catalogue_of(self, kernel: str, cached: Set[str]) -> Catalogue:
-        if kernel not in cached:
-            return self._load(kernel)
-        if kernel not in self._catalogues:
-            self._take(kernel, self._evaluate(kernel))
-        return self._catalogues[kernel]
 
     def _take_from_the_cache(self, kernel: str) -> bool:
         # Evaluating the kernel meets the same damage, and names it along with all the rest.
@@ -121,7 +121,7 @@ class StagedRuns:
         _remove(self._waiting / kernel)
         if kernel not in self._inputs:
             self._inputs[kernel] = inputs_of(self._project, kernel, self._lasting)
-        whole = self._load(kernel)
+        (whole,) = self._load(kernel)
         part = kernel_part(whole, self._lasting)
         if not (staged := self._write(kernel, part)):
             raise CheckError(f"A run of {kernel} changed while the site was built.", RESTORE)
@@ -129,12 +129,13 @@ class StagedRuns:
         self._add_to_the_latest(kernel, part.latest)
         return staged._replace(results=self._latest_of(kernel, whole)) if part.latest else staged
 
-    def _load(self, kernel: str) -> Catalogue:
-        times = KnownTimes(self._times.load(kernel) or {})
-        whole = load_kernel(self._project, kernel, times=times)
-        if times.used.keys() != times.earlier.keys():
-            self._times.save(kernel, times.used)
-        return whole
+    def _load(self, *kernels: str) -> list[Catalogue]:
+        known = {kernel: KnownTimes(self._times.load(kernel) or {}) for kernel in kernels}
+        loaded = load_kernels(self._project, kernels, times=known)
+        for kernel, times in known.items():
+            if times.used.keys() != times.earlier.keys():
+                self._times.save(kernel, times.used)
+        return loaded
 
     def _write(self, kernel: str, part: KernelPart) -> _Staged | None:
         """None unless every stored file is as it was when the part was made."""
@@ -181,7 +182,7 @@ class StagedRuns:
         for run in self._dated:
             if self._key(run) not in self._results:
                 # An older run is among the latest again, as after a retraction in another kernel.
-                self._hold(run.kernel, self._latest_of(run.kernel, self._load(run.kernel)))
+                self._hold(run.kernel, self._latest_of(run.kernel, *self._load(run.kernel)))
             added[run.kernel, run.series].append(self._results[self._key(run)])
         used = {key: self._results[key] for key in map(self._key, self._dated)}
         if used.keys() != earlier.keys():

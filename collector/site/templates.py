@@ -89,7 +89,6 @@ def _environment() -> jinja2.Environment:
         output_words=output_words,
         retracted_outcome=Outcome("retracted", "retracted"),
     )
-    # Filters, because Jinja calls a filter several times faster than a function or a macro.
     of_units = "bandwidth flop_rate percent size parameters duration significant grouped ratio"
     for name in (*of_units.split(), "counted", "shortened"):
         environment.filters[name] = getattr(units, name)
@@ -121,7 +120,10 @@ def _environment() -> jinja2.Environment:
         variant_chart=variant_chart,
         bad_news=bad_news,
         has_limits=has_limits,
-        has_verifications=lambda manifest: any(v.verifications for v in manifest.variants),
+        # These stand for chains of Jinja's own filters, which are slow.
+        having=lambda every, attribute: [each for each in every if getattr(each, attribute)],
+        has_finding=lambda result, code: any(found.code == code for found in result.findings),
+        dotted=lambda texts: " · ".join(filter(None, texts)),
         count_of_grave=lambda findings: sum(found.severity != "info" for found in findings),
         likely=simulated_accuracy.likely_words,
         per_dollar=versus.launches_per_dollar,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from collector.analysis.evaluation import Result
+from collector.analysis.evaluation import Result, once_for_each_result
 from collector.analysis.variant_results import VariantResult
 from collector.analysis.versus import Versus
 from collector.results.conclusions import conclusion_of
@@ -36,6 +36,15 @@ class VariantChart(NamedTuple):
 
 def variant_chart(result: Result, versus: Sequence[Versus]) -> VariantChart:
     """The port's own variants come first, then the originals, the libraries and other parts."""
+    return _chart(result, versus) if versus else _chart_alone(result)
+
+
+@once_for_each_result
+def _chart_alone(result: Result) -> VariantChart:
+    return _chart(result, ())
+
+
+def _chart(result: Result, versus: Sequence[Versus]) -> VariantChart:
     conclusion = conclusion_of(result)
     compared = {other.variant: other for other in versus}
     variants = sorted(dict.fromkeys((*result.variants, *compared)), key=lambda v: _place(v, result))

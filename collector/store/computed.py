@@ -7,13 +7,14 @@ import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import io
 import os
 import pickle
 import sys
 from pathlib import Path
 from typing import Any
 
-from isal import isal_zlib
+from isal import igzip
 
 from collector.model.resources import SITE_SOURCES
 from collector.store.project import PLUGIN_NAME, Project
@@ -38,15 +39,19 @@ class SealedFiles:
     def load(self, name: str, inputs: str = "") -> Any:
         """None where nothing sound is kept."""
         try:
-            content = (self._folder / name).read_bytes()
+            with open(f"{self._folder}/{name}", "rb", buffering=0) as file:
+                content = file.readall()
         except OSError:
             return None
         seal, data = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-        is_sound = seal == self._seal(name, inputs, data)
-        return pickle.loads(isal_zlib.decompress(data)) if is_sound else None
+        if seal != self._seal(name, inputs, data):
+            return None
+        # As a stream, since fresh memory for the whole would cost as much as expanding it.
+        with igzip.open(io.BytesIO(data)) as expanded:  # type: ignore[no-untyped-call]
+            return pickle.load(expanded)
 
     def save(self, name: str, value: object, inputs: str = "") -> None:
-        data = isal_zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
+        data = igzip.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
         with contextlib.suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(self._folder / name, self._seal(name, inputs, data) + data)

@@ -45,7 +45,7 @@ def afresh(argv, folder, is_first=True):
         else:
             add_a_run(folder)
 
-    return Command(argv, folder, ready)
+    return Command(argv, folder, ready, has_workers=True)
 
 
 def project(work, kernels, runs, *more):

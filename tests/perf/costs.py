@@ -1,11 +1,15 @@
 """Measures a command's CPU time and memory, and reports it against a target."""
 
+import contextlib
 import os
+import re
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,11 +37,31 @@ class Cost:
 
 @dataclass
 class Command:
-    """`before` readies the folder for each run, and is not timed."""
+    """`before` readies the folder for each run, and is not timed.
+
+    Time always counts a command's children. With `has_workers`, so does memory.
+    """
 
     argv: list
     folder: Path
     before: Callable[[], None] = lambda: None
+    has_workers: bool = False
+
+
+def mebibytes_with_children(pid):
+    """What they hold now, with a page that they share counted once. Zero with no child."""
+    with contextlib.suppress(OSError, TypeError):
+        if children := Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            texts = (Path(f"/proc/{each}/smaps_rollup").read_text() for each in (pid, *children))
+            return sum(int(re.search(r"Pss: +(\d+)", text)[1]) for text in texts) / 1024
+    return 0
+
+
+def peak_with_children(pid, has_ended):
+    peak = 0
+    while not has_ended.wait(0.25):
+        peak = max(peak, mebibytes_with_children(pid))
+    return peak
 
 
 def costs(*commands, repeats=REPEATS):
@@ -48,11 +72,19 @@ def costs(*commands, repeats=REPEATS):
             command.before()
             start = time.perf_counter()
             child = subprocess.Popen(command.argv, cwd=command.folder, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
+            with ThreadPoolExecutor() as watcher:
+                has_ended = threading.Event()
+                together = watcher.submit(peak_with_children, child.pid, has_ended)
+                try:
+                    _, status, usage = os.wait4(child.pid, 0)
+                finally:
+                    has_ended.set()
             walls[place].append(time.perf_counter() - start)
             assert status == 0, command.argv
             seconds[place].append(usage.ru_utime + usage.ru_stime)
-            peaks[place].append(usage.ru_maxrss / 1024)
+            peaks[place].append(
+                max(usage.ru_maxrss / 1024, command.has_workers * together.result())
+            )
     return [Cost(*each) for each in zip(seconds, walls, map(statistics.median, peaks), strict=True)]
 
 

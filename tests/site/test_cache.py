@@ -44,9 +44,9 @@ def history(tmp_path, monkeypatch):
 @pytest.fixture
 def evaluated(monkeypatch):
     """The kernels that builds have evaluated."""
-    kernels, load = [], staging.load_kernel
+    kernels, load = [], staging.load_kernels
     monkeypatch.setattr(
-        staging, "load_kernel", lambda *a, **k: kernels.append(a[1]) or load(*a, **k)
+        staging, "load_kernels", lambda *a, **k: kernels.extend(a[1]) or load(*a, **k)
     )
     return kernels
 

@@ -1,15 +1,19 @@
 """The MkDocs plugin: plain `mkdocs build` and `mkdocs serve` produce the evidence's pages."""
 
+import os
+
+# Before NumPy is loaded, or its BLAS keeps every other core spinning for a while, to no purpose.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 import gc
 from dataclasses import replace
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel, get_files
 from mkdocs.structure.nav import Navigation
@@ -27,9 +31,13 @@ from collector.site.plugin import search
 from collector.site.plugin.docs_view import DocsWithoutRuns
 from collector.site.plugin.theme_bytecode import ThemeBytecode
 from collector.site.plugin.theme_shells import ShelledPage, ThemeShells, is_stock_material
-from collector.site.plugin.watching import DocsWatcher
 from collector.site.staging import Published, StagedRuns
 from collector.store.project import RUNS_FOLDER, SETTINGS_FILE, Project
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
+
+    from collector.site.plugin.watching import DocsWatcher
 
 # Priorities, for what other plugins must not see half done.
 _FIRST, _LAST = 1000, -1000
@@ -43,7 +51,7 @@ def _prefix_beside(files: Files) -> str:
 class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
     _is_serving = False
     _runs: StagedRuns | None = None
-    _watcher: DocsWatcher | None = None
+    _watcher: "DocsWatcher | None" = None
     # What the last whole build of `mkdocs serve` left in the site, which nobody else writes in.
     _served: Published | None = None
 
@@ -206,7 +214,10 @@ class EvidencePlugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
 
     on_post_build = CombinedEvent(_write_files, _write_search_index)
 
-    def on_serve(self, server: LiveReloadServer, config: MkDocsConfig, builder: Any) -> None:
+    def on_serve(self, server: "LiveReloadServer", config: MkDocsConfig, builder: Any) -> None:
+        # Imported here, since a build has no use for a web server.
+        from collector.site.plugin.watching import DocsWatcher
+
         self._watcher = DocsWatcher(server, config.docs_dir, self._project.runs)
         for path in (self._project.kernels, self._project.root / SETTINGS_FILE):
             if path.exists():

@@ -5,6 +5,8 @@ address. An override, a hook or another plugin could make more of it differ, so 
 the theme renders every page.
 """
 
+import re
+
 import jinja2
 from mkdocs.commands.build import get_context
 from mkdocs.config.defaults import MkDocsConfig
@@ -38,7 +40,7 @@ class ShelledPage(Page):
 class ThemeShells:
     def __init__(self, environment: jinja2.Environment) -> None:
         self._environment = environment
-        self._shells: dict[object, tuple[str, str]] = {}
+        self._shells: dict[object, tuple[list[str], str]] = {}
 
     def fill(self, page: ShelledPage, context: TemplateContext) -> None:
         """Gives the page's template what the theme would have made of the page."""
@@ -47,15 +49,20 @@ class ThemeShells:
         key = path, *(link.title for link in page.toc), *page.meta["hide"]
         if key not in self._shells:
             self._shells[key] = self._shell(page, path, context)
-        shell, address = self._shells[key]
-        shell = shell.replace(address, page.url).replace(_TITLE, page.meta["title"])
-        context["themed"] = shell.replace(_CONTENT, page.content or "")  # type: ignore[typeddict-unknown-key]
+        pieces, address = self._shells[key]
+        own = {address: page.url, _TITLE: page.meta["title"], _CONTENT: page.content}
+        filled = pieces.copy()
+        filled[1::2] = [own[blank] for blank in pieces[1::2]]
+        context["themed"] = "".join(filled)  # type: ignore[typeddict-unknown-key]
 
-    def _shell(self, page: ShelledPage, path: str, context: TemplateContext) -> tuple[str, str]:
-        """The HTML of a stand-in for the page, and the stand-in's address."""
+    def _shell(
+        self, page: ShelledPage, path: str, context: TemplateContext
+    ) -> tuple[list[str], str]:
+        """A stand-in's HTML, in which every second piece is a blank to fill; and its address."""
         config = context["config"]
         stand_in = Page(None, File.generated(config, path, content=""), config)
         stand_in.markdown, stand_in.content, stand_in.toc = "", _CONTENT, page.toc
         stand_in.meta = {**page.meta, "title": _TITLE}
         own = get_context(context["nav"], context["pages"], config, stand_in)
-        return self._environment.get_template("main.html").render(own), stand_in.url
+        html = self._environment.get_template("main.html").render(own)
+        return re.split(f"({re.escape(stand_in.url)}|{_TITLE}|{_CONTENT})", html), stand_in.url
