@@ -102,7 +102,7 @@ def ranking(is_unseen: bool) -> tuple[int, int]:
 @functools.cache
 def _likely_factors() -> tuple[float, float]:
     factors = [1 / (1 + point.error) for point in published_times() if point.is_unseen]
-    low, *_, high = statistics.quantiles(factors, n=10, method="inclusive")
+    low, *_, high = statistics.quantiles(factors, n=10)
     return min(low, 1), max(high, 1)
 
 

@@ -191,7 +191,7 @@ KINDS = {
     "roofline_only": Kind(
         "warning",
         "Nothing could be traced, so the time is the least that the hardware allows.",
-        "Install a C++ compiler, give each variant a `model`, or measure on a GPU.",
+        "Run `collect setup`, give each variant a `model`, or measure on a GPU.",
     ),
     "tile_model": Kind(
         "warning",

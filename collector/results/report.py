@@ -120,6 +120,7 @@ class Entry(Part):
     simulated_from: SimulatedFrom | None
     time_range_ms: tuple[float, float] | None = Field(description="Likely, for a simulated time_ms")
     limits: list[Cause] = Field(description="What slows `variant`, traced on the CPU; worst first")
+    next_step: str | None = Field(description="The change that would gain most, in a sentence")
     url: str = Field(description="The run's own page, from the site's root; it never changes")
     application: dict[str, float | None] | None = Field(
         description="For a whole program: each side's span, busy, idle, copy and wall time, in ns"
@@ -207,6 +208,7 @@ def entry_of(result: Result, earlier_claims: Sequence[tuple[Result, ClaimCheck]]
         simulated_from=shown.simulated_from if shown else None,
         time_range_ms=(likely[0] / 1e6, likely[1] / 1e6) if likely else None,
         limits=list(shown.explanation.findings) if shown and shown.explanation else [],
+        next_step=shown.explanation.next_step if shown and shown.explanation else None,
         url=run_address(manifest.kernel, result.run),
         application=_application_times(result) if manifest.application else None,
         conclusion=conclusion.word,
