@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from collector.simulator.causes.trials import Mask
-from collector.simulator.recorded import RecordedLaunch, Spot, WaveTable, Work
+from collector.simulator.recorded import RecordedLaunch, Spot, WaveTable, WaveWork
 from collector.simulator.recorded.recording import (
     CACHE_LINES,
     LDS_BYTES_PER_CYCLE,
@@ -77,7 +77,7 @@ def with_lds_tile(
     launch: RecordedLaunch, after: int, written: WaveTable, read: WaveTable
 ) -> RecordedLaunch:
     """Each turn of the spot `after` then writes bytes to LDS, and reads others between barriers."""
-    model = replace(launch.spots[after], work=Work(), buffer="", loop_end=-1)
+    model = replace(launch.spots[after], work=WaveWork(), buffer="", loop_end=-1)
     nothing = written * 0
     added = [
         (replace(model, event="wait", left=(0, 0)), nothing),

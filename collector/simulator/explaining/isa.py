@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from collector.executor.ir.numbering import places_in
 from collector.model.dtypes import DType
-from collector.simulator.recorded import EVENTS, Spot, Work
+from collector.simulator.recorded import EVENTS, Spot, WaveWork
 
 _FUNCTION = re.compile(r"(?ms)^([\w$.]+):[^\n]*\n\.Lfunc_begin\d+:(.*?)^\.Lfunc_end")
 _BLOCK = re.compile(r"(?m)^(?:\.L(BB\d+_\d+)|; %bb\.\d+):(?: +; %(\S+))?")
@@ -49,7 +49,7 @@ class Instruction:
     """
 
     number: int
-    work: Work = field(default_factory=Work)
+    work: WaveWork = field(default_factory=WaveWork)
     spot: Spot | None = None
     width: int = 0
     pieces: int = 1
@@ -172,15 +172,15 @@ def _instruction(number: int, mnemonic: str, operands: str) -> Instruction:
             is_scalar=space == "s",
             is_scratch=space == "scratch",
         )
-        return Instruction(number, Work(), spot, _width(suffix), 2 if is_double else 1)
+        return Instruction(number, WaveWork(), spot, _width(suffix), 2 if is_double else 1)
     if mnemonic.startswith("ds_"):
-        return Instruction(number, Work(scalar=1), Spot("shuffle"))
+        return Instruction(number, WaveWork(scalar=1), Spot("shuffle"))
     if mnemonic == "s_barrier":
-        return Instruction(number, Work(scalar=1), Spot("barrier"))
+        return Instruction(number, WaveWork(scalar=1), Spot("barrier"))
     if mnemonic == "s_waitcnt":
         left = {name: int(count) for name, count in re.findall(r"(\w+)\((\d+)\)", operands)}
         return Instruction(
-            number, Work(), Spot("wait", left=(left.get("vmcnt"), left.get("lgkmcnt")))
+            number, WaveWork(), Spot("wait", left=(left.get("vmcnt"), left.get("lgkmcnt")))
         )
     return Instruction(number, _work(mnemonic, operands))
 
@@ -192,18 +192,18 @@ def _width(suffix: str) -> int:
     return 1 if "byte" in suffix else 2 if "short" in suffix else 4 * int(words[1] if words else 1)
 
 
-def _work(mnemonic: str, operands: str) -> Work:
+def _work(mnemonic: str, operands: str) -> WaveWork:
     if matrix := _MATRIX.match(mnemonic):
         is_sparse, m, n, k, blocks, kind = matrix.groups()
         flops = 2 * int(m) * int(n) * int(k) * int(blocks or 1)
         # xf32 has half the rate of float16, and the 8-bit floats have the rate of int8.
         flops = flops * (2 if kind == "xf32" else 1) // (2 if is_sparse else 1)
-        return Work(matrix_flops={_MATRIX_TYPES.get(kind, "int8"): flops})
+        return WaveWork(matrix_flops={_MATRIX_TYPES.get(kind, "int8"): flops})
     if found := _MULTIPLY_ADD.match(mnemonic):
-        return Work(vector=1, multiply_add_slots=1, multiply_adds=2 if found[1] else 1)
+        return WaveWork(vector=1, multiply_add_slots=1, multiply_adds=2 if found[1] else 1)
     if mnemonic.startswith("v_"):
-        return Work(vector=4 if _TRANSCENDENTAL.match(mnemonic) else 1)
-    return Work(scalar=1)
+        return WaveWork(vector=4 if _TRANSCENDENTAL.match(mnemonic) else 1)
+    return WaveWork(scalar=1)
 
 
 def widths(accesses: Mapping[Access, Sequence[Instruction]]) -> str:

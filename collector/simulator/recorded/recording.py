@@ -34,7 +34,7 @@ WaveTable = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Work:
+class WaveWork:
     """A run of one wave's instructions. `vector` and `scalar` count issue slots.
 
     `multiply_adds` are each lane's, and take `multiply_add_slots` of the vector slots.
@@ -46,9 +46,9 @@ class Work:
     multiply_add_slots: float = 0
     matrix_flops: Mapping[DType, float] = field(default_factory=dict)
 
-    def __add__(self, other: "Work") -> "Work":
+    def __add__(self, other: "WaveWork") -> "WaveWork":
         ours, theirs = self.matrix_flops, other.matrix_flops
-        return Work(
+        return WaveWork(
             self.vector + other.vector,
             self.scalar + other.scalar,
             self.multiply_adds + other.multiply_adds,
@@ -68,7 +68,7 @@ class Spot:
     event: str
     file: str = ""
     line: int = 0
-    work: Work = field(default_factory=Work)
+    work: WaveWork = field(default_factory=WaveWork)
     buffer: str = ""
     buffer_bytes: int = 0
     item_bytes: int = 4
