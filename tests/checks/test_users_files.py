@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from collector.executor.building import CpuBuilder
+from collector.builds.front_end.passes import FrontEnd
+from collector.executor.building import CpuBinary, CpuBuilder
 from collector.executor.overlaying import Overlay
 from collector.model.errors import ToolError
 from tests.checks.test_programs import TWICE, program, statuses
@@ -61,6 +62,10 @@ SCRIPTS = {
 }
 
 
+def run_command(overlay, argv):
+    return overlay.run(CpuBinary(Path(argv[0]), 64, (), FrontEnd()), argv[1:], 60)
+
+
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_commands_act_as_on_real_files_which_stay_as_they_were(tool, tmp_path, name):
     argv = ["/bin/sh", "-c", SCRIPTS[name]]
@@ -71,7 +76,7 @@ def test_commands_act_as_on_real_files_which_stay_as_they_were(tool, tmp_path, n
     (tmp_path / "work").mkdir()
     overlay = Overlay(tool, tmp_path / "work", here, None)
     for _ in range(2):
-        ours = overlay.run(argv, 60).execution.finished
+        ours = run_command(overlay, argv).execution.finished
         assert (ours.status, ours.stdout, ours.stderr) == (
             real.returncode,
             real.stdout,
@@ -86,7 +91,7 @@ def test_a_file_that_is_read_renamed_or_replaced_is_not_copied(tool, tmp_path):
         (here / name).write_bytes(b"x" * 2**20)
     (tmp_path / "work").mkdir()
     script = "cat a > /dev/null; mv a c; echo > b"
-    run = Overlay(tool, tmp_path / "work", here, None).run(["/bin/sh", "-c", script], 60)
+    run = run_command(Overlay(tool, tmp_path / "work", here, None), ["/bin/sh", "-c", script])
     assert list(run.written) == ["b"]
     assert sum(path.stat().st_size for path in (tmp_path / "work").rglob("*")) < 2**19
 
@@ -114,10 +119,10 @@ def test_where_ptrace_is_refused_nothing_runs(tool, tmp_path):
     # A process can have only one tracer.
     argv = [str(each) for each in (tool, inner, inner / "store", "/bin/echo", "ran")]
     overlay = Overlay(tool, tmp_path / "outer", here, None)
-    assert overlay.run(argv, 60).execution.finished.stdout == b""
+    assert run_command(overlay, argv).execution.finished.stdout == b""
     assert (inner / "store/error").read_text().startswith("ptrace")
     with pytest.raises(ToolError, match="unchanged"):
-        overlay.run([str(here / "absent")], 60)
+        run_command(overlay, [str(here / "absent")])
 
 
 REWRITES_ITS_INPUTS = """
@@ -151,7 +156,7 @@ def test_a_file_given_as_standard_input_is_left_for_the_shell_to_read_on(tool, t
     with (tmp_path / "list").open("rb", buffering=0) as listed:
         listed.read(2)
         overlay = Overlay(tool, tmp_path, tmp_path, listed)
-        read = [overlay.run(["/bin/cat"], 60).execution.finished.stdout for _ in range(2)]
+        read = [run_command(overlay, ["/bin/cat"]).execution.finished.stdout for _ in range(2)]
         assert [*read, listed.read()] == [b"b\n"] * 3
 
 
@@ -179,7 +184,7 @@ def test_threads_signals_and_a_socket_leave_nothing_behind(tool, tmp_path):
     with tempfile.TemporaryDirectory() as work:
         overlay = Overlay(tool, Path(work), here, None)
         for _ in range(2):
-            ran = overlay.run([sys.executable, "-S", "-c", THREADS_AND_A_SOCKET], 60)
+            ran = run_command(overlay, [sys.executable, "-S", "-c", THREADS_AND_A_SOCKET])
             assert ran.execution.finished.text == "40 folder_link link socket sub"
     assert snapshot(tmp_path / "user") == before
 
@@ -187,7 +192,9 @@ def test_threads_signals_and_a_socket_leave_nothing_behind(tool, tmp_path):
 def test_a_pipe_that_never_ends_is_not_waited_for(tool, tmp_path):
     reading, writing = os.pipe()
     with open(reading, "rb") as pipe, open(writing, "wb"):
-        assert Overlay(tool, tmp_path, tmp_path, pipe).run(["/bin/true"], 60).execution.finished.ok
+        assert run_command(
+            Overlay(tool, tmp_path, tmp_path, pipe), ["/bin/true"]
+        ).execution.finished.ok
 
 
 def test_a_wrong_value_that_reaches_only_a_file_fails(check_program, tmp_path):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from collector.executor.ir.debug_info import Location
+from collector.executor.ir.debug_info import DebugLocation
 from collector.executor.ir.syntax import quoted
 
 _SITE = "{ ptr, i32, i32, i32 }"
@@ -33,7 +33,7 @@ class Constants:
     def site_count(self) -> int:
         return len(self._sites)
 
-    def site(self, location: Location, order: int | None = None) -> str:
+    def site(self, location: DebugLocation, order: int | None = None) -> str:
         """A new Site of runtime/module.h. By default it is ordered after all earlier ones."""
         index = len(self._sites)
         numbers = (location.line, location.column, index if order is None else order)

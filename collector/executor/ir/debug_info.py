@@ -23,18 +23,18 @@ _NUMBER_CLASSES = {
 }
 _SAME_TYPE = ("typedef", "const_type", "volatile_type", "restrict_type", "enumeration_type")
 
-Node = Mapping[str, str]
+Metadata = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Location:
+class DebugLocation:
     file: str = ""
     line: int = 0
     column: int = 0
 
 
 @dataclass(frozen=True)
-class Field:
+class Leaf:
     """A number inside an object. `element` is a name of Element, in runtime/module.h."""
 
     name: str
@@ -43,9 +43,9 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TypeLayout:
     bytes: int
-    fields: tuple[Field, ...]
+    fields: tuple[Leaf, ...]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Pointer:
     name: str
     parameter: int
     offset: int
-    target: Layout
+    target: TypeLayout
 
 
 class DebugInfo:
@@ -70,13 +70,13 @@ class DebugInfo:
         """The number that numbering.py gave an instruction, or 0."""
         return int(self._node(self._node(location)["scope"]).get("discriminator", 0))
 
-    def declared(self, reference: str) -> tuple[str, Location]:
+    def declared(self, reference: str) -> tuple[str, DebugLocation]:
         """A function's or a variable's name, without a template's arguments, and its place."""
         node = self._declaration(reference)
         name = _text(node.get("name", "")).partition("<")[0]
-        return name, Location(self._file(node), int(node.get("line", 0)))
+        return name, DebugLocation(self._file(node), int(node.get("line", 0)))
 
-    def variable_layout(self, reference: str) -> Layout:
+    def variable_layout(self, reference: str) -> TypeLayout:
         """Of the variable, or of an element if it is an array."""
         kind = self._plain(self._declaration(reference).get("type"))
         while kind.get("tag") == "DW_TAG_array_type":
@@ -92,49 +92,53 @@ class DebugInfo:
                     target = self._layout(self._plain(kind.get("baseType")))
                     yield Pointer(path.lstrip("."), number, offset, target)
 
-    def _read(self, reference: str) -> Node:
+    def _read(self, reference: str) -> Metadata:
         return dict(_FIELD.findall(self._metadata.get(reference, "")))
 
-    def _declaration(self, reference: str) -> Node:
+    def _declaration(self, reference: str) -> Metadata:
         return self._node(self._node(reference).get("var", reference))
 
-    def _users_location(self, location: str) -> Location | None:
+    def _users_location(self, location: str) -> DebugLocation | None:
         """The innermost of the inlined calls that is in a file of the user's."""
         node = self._node(location)
         if int(node.get("line", 0)) and self.is_users(location):
             file = self._file(self._node(node["scope"]))
-            return Location(file, int(node["line"]), int(node.get("column", 0)))
+            return DebugLocation(file, int(node["line"]), int(node.get("column", 0)))
         return self.users_location(node["inlinedAt"]) if "inlinedAt" in node else None
 
-    def _file(self, node: Node) -> str:
+    def _file(self, node: Metadata) -> str:
         return _text(self._node(node.get("file", "")).get("filename", ""))
 
     @functools.cached_property
-    def _parameters(self) -> Mapping[str, list[Node]]:
+    def _parameters(self) -> Mapping[str, list[Metadata]]:
         by_function = defaultdict(list)
         for reference, text in self._metadata.items():
             if text.startswith("!DILocalVariable") and " arg: " in text:
                 by_function[self._node(reference)["scope"]].append(self._node(reference))
         return by_function
 
-    def _plain(self, reference: str | None) -> Node:
+    def _plain(self, reference: str | None) -> Metadata:
         node = self._node(reference or "")
         is_alias = node.get("tag", "").endswith(_SAME_TYPE)
         return self._plain(node.get("baseType")) if is_alias else node
 
-    def _layout(self, kind: Node) -> Layout:
+    def _layout(self, kind: Metadata) -> TypeLayout:
         size = int(kind.get("size", 0)) // 8
         fields = []
         for path, offset, leaf in self._leaves_of(kind, "", 0):
-            fields.append(Field(path, offset, _element(leaf)))
+            fields.append(Leaf(path, offset, _element(leaf)))
             if len(fields) > _MOST_FIELDS:
-                return Layout(size, ())
-        return Layout(size, tuple(fields))
+                return TypeLayout(size, ())
+        return TypeLayout(size, tuple(fields))
 
-    def _leaves(self, kind: str | None, path: str, offset: int) -> Iterator[tuple[str, int, Node]]:
+    def _leaves(
+        self, kind: str | None, path: str, offset: int
+    ) -> Iterator[tuple[str, int, Metadata]]:
         return self._leaves_of(self._plain(kind), path, offset)
 
-    def _leaves_of(self, kind: Node, path: str, offset: int) -> Iterator[tuple[str, int, Node]]:
+    def _leaves_of(
+        self, kind: Metadata, path: str, offset: int
+    ) -> Iterator[tuple[str, int, Metadata]]:
         tag = kind.get("tag", "")
         if "elements" not in kind or _element(kind) != "unknown":
             yield path, offset, kind
@@ -157,8 +161,8 @@ class DebugInfo:
                 yield from member
 
     def _members(
-        self, kind: Node, path: str, offset: int
-    ) -> Iterator[Iterator[tuple[str, int, Node]]]:
+        self, kind: Metadata, path: str, offset: int
+    ) -> Iterator[Iterator[tuple[str, int, Metadata]]]:
         for member in map(self._node, re.findall(r"!\d+", self._metadata[kind["elements"]])):
             flags = member.get("flags", "")
             is_data = member.get("tag") in ("DW_TAG_member", "DW_TAG_inheritance")
@@ -175,7 +179,7 @@ def _text(value: str) -> str:
     return os.fsdecode(unquoted(value))
 
 
-def _element(kind: Node) -> str:
+def _element(kind: Metadata) -> str:
     name, bits = _text(kind.get("name", "")), int(kind.get("size", 0))
     for pattern, element in _NUMBER_CLASSES.items():
         if re.fullmatch(pattern, name):

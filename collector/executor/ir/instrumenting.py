@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from collector.executor.ir import control_flow
 from collector.executor.ir.constants import Constants
-from collector.executor.ir.debug_info import DebugInfo, Location
+from collector.executor.ir.debug_info import DebugInfo, DebugLocation
 from collector.executor.ir.intrinsics import adapter_name, is_constant, runtime_name
 from collector.executor.ir.syntax import (
     GLOBAL_NAME,
-    Function,
+    IrFunction,
     size_of,
     split_operands,
     split_type,
@@ -54,17 +54,21 @@ class Instrumenter:
     wavefront: int
     is_traced: bool
     declarations: set[str] = field(default_factory=set)
-    ptx_at: set[Location] = field(default_factory=set)
+    ptx_at: set[DebugLocation] = field(default_factory=set)
 
-    def lines_of(self, function: Function) -> set[tuple[str, int]]:
+    def lines_of(self, function: IrFunction) -> set[tuple[str, int]]:
         references = {found[1] for found in map(_LOCATION.search, function.body) if found}
         return {(at.file, at.line) for at in map(self.debug.users_location, references) if at}
 
-    def instrumented(self, function: Function, start: Location, has_shared: bool) -> list[str]:
+    def instrumented(
+        self, function: IrFunction, start: DebugLocation, has_shared: bool
+    ) -> list[str]:
         """The new body. `start` is the place of code that comes before any with a line."""
         return _Body(self, function.body, start, has_shared).rewritten()
 
-    def unwatched(self, function: Function, start: Location, has_shared: bool) -> list[str] | None:
+    def unwatched(
+        self, function: IrFunction, start: DebugLocation, has_shared: bool
+    ) -> list[str] | None:
         """The body with no hook at its accesses. None where lanes must keep in step at those."""
         body = _Body(self, function.body, start, has_shared, is_watched=False)
         return None if body.is_lock_step else body.rewritten()
@@ -79,7 +83,7 @@ class _Body:
         self,
         module: Instrumenter,
         body: list[str],
-        start: Location,
+        start: DebugLocation,
         has_shared: bool,
         is_watched: bool = True,
     ) -> None:
@@ -98,7 +102,7 @@ class _Body:
     def rewritten(self) -> list[str]:
         last_latches = self._last_latches()
         lines: list[str] = []
-        latches: dict[int, list[tuple[int, Location]]] = {}
+        latches: dict[int, list[tuple[int, DebugLocation]]] = {}
         begins_a_block = True
         for index, line in enumerate(self._body):
             if found := _LOCATION.search(line):

@@ -7,7 +7,7 @@ its address, and one that is returned is written to a last parameter.
 import re
 
 from collector.executor.ir.constants import Constants
-from collector.executor.ir.syntax import Function, split_type
+from collector.executor.ir.syntax import IrFunction, split_type
 
 _OF_THE_RUNTIME = re.compile(
     r"@(?:llvm\.(?=amdgcn\.|(?:debug)?trap$|read\w+counter$|canonicalize\.)"
@@ -50,7 +50,7 @@ def adapter_name(name: str) -> str:
     return f"@ke.call.{name}"
 
 
-def adapter(declaration: Function, name: str, constants: Constants) -> list[str]:
+def adapter(declaration: IrFunction, name: str, constants: Constants) -> list[str]:
     """Defines a function that takes a site, and then what `declaration` takes."""
     kinds = [split_type(parameter)[0] for parameter in declaration.parameters]
     returned, matrix = declaration.return_type, _MFMA.fullmatch(name)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from collector.executor.ir.debug_info import DebugInfo, Layout, Location, Pointer
-from collector.executor.ir.syntax import GLOBAL_NAME, Function, Module, split_operands, split_type
+from collector.executor.ir.debug_info import DebugInfo, DebugLocation, Pointer, TypeLayout
+from collector.executor.ir.syntax import GLOBAL_NAME, IrFunction, Module, split_operands, split_type
 
 # `opt` lays structs out by it. Both CPUs that the executor runs on agree with it.
 _DATA_LAYOUT = 'target datalayout = "e-i64:64-i128:128-n32:64-S128"'
@@ -24,7 +24,7 @@ _MOST_THREADS = re.compile(r'"amdgpu-flat-work-group-size"="\d+,(\d+)"')
 
 
 @dataclass(frozen=True)
-class Parameter:
+class KernelParameter:
     kind: str
     is_in_memory: bool
 
@@ -32,9 +32,9 @@ class Parameter:
 @dataclass(frozen=True)
 class Kernel:
     name: str
-    location: Location
+    location: DebugLocation
     most_threads: int
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[KernelParameter, ...]
     pointers: tuple[Pointer, ...]
 
 
@@ -43,9 +43,9 @@ class Variable:
     """`memory` is a name of Memory, in runtime/module.h."""
 
     name: str
-    location: Location
+    location: DebugLocation
     memory: str
-    layout: Layout
+    layout: TypeLayout
 
 
 @dataclass(frozen=True)
@@ -108,13 +108,13 @@ def _without_values(node: str) -> str:
     return re.sub(r"\b(value|extraData): ptr .*\)$", r"\1: i8 0)", node)
 
 
-def _kernel(function: Function, module: Module, debug: DebugInfo) -> Kernel:
+def _kernel(function: IrFunction, module: Module, debug: DebugInfo) -> Kernel:
     attributes = module.attributes[re.findall(r" (#\d+)", function.header)[-1]]
     bound = _MOST_THREADS.search(attributes)
     parameters = []
     for parameter in function.parameters:
         _, is_in_memory, inside = parameter.partition(" byref(")
-        parameters.append(Parameter(split_type(inside or parameter)[0], bool(is_in_memory)))
+        parameters.append(KernelParameter(split_type(inside or parameter)[0], bool(is_in_memory)))
     described = re.search(r"!dbg (!\d+)", function.header)
     reference = described[1] if described else ""
     name, location = debug.declared(reference)
@@ -153,7 +153,7 @@ def _variable_for_the_cpu(value: str, must_stay: bool) -> str:
     return f"{'' if must_stay else 'internal '}{mutability} {rest}"
 
 
-def _function_for_the_cpu(function: Function, must_stay: bool) -> list[str]:
+def _function_for_the_cpu(function: IrFunction, must_stay: bool) -> list[str]:
     kinds = [split_type(parameter)[0] for parameter in function.parameters]
     if function.name in _REPLACED:
         return [f"declare {function.return_type} {function.name}({', '.join(kinds)})"]

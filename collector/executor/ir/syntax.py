@@ -10,7 +10,7 @@ _SCALAR_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "ptr": 64}
 
 
 @dataclass
-class Function:
+class IrFunction:
     """A definition, or with no body a declaration."""
 
     header: str
@@ -43,7 +43,7 @@ class Function:
 class Module:
     types: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
-    functions: list[Function] = field(default_factory=list)
+    functions: list[IrFunction] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
     metadata: dict[str, str] = field(default_factory=dict)
 
@@ -55,9 +55,9 @@ class Module:
             if line.startswith("!"):
                 module.metadata[name] = value
             elif line.startswith("define "):
-                module.functions.append(Function(line, list(iter(lines.__next__, "}"))))
+                module.functions.append(IrFunction(line, list(iter(lines.__next__, "}"))))
             elif line.startswith("declare "):
-                module.functions.append(Function(line))
+                module.functions.append(IrFunction(line))
             elif line.startswith("@"):
                 module.variables[name] = value
             elif line.startswith("%"):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from collector.executor.ir import entries, intrinsics, unwatched
 from collector.executor.ir.constants import Constants
-from collector.executor.ir.debug_info import DebugInfo, Layout, Location
+from collector.executor.ir.debug_info import DebugInfo, DebugLocation, TypeLayout
 from collector.executor.ir.instrumenting import HOOKS, Instrumenter, without_metadata
 from collector.executor.ir.retargeting import Kernel, Retargeted, Variable, is_maths
 from collector.executor.ir.syntax import (
     GLOBAL_NAME,
-    Function,
+    IrFunction,
     Module,
     quoted,
     size_of,
@@ -24,7 +24,7 @@ from collector.profiles.names import clean_name
 # The numbers of Memory, in runtime/module.h, go by this order.
 _MEMORIES = ("constant", "variable", "shared")
 _GUARD_BYTES = {"constant": 256, "variable": 4096, "shared": 2**18}
-_CONSTANT = Variable("a constant", Location(), "constant", Layout(1, ()))
+_CONSTANT = Variable("a constant", DebugLocation(), "constant", TypeLayout(1, ()))
 # runtime/memory.cpp has the array, and its guard.
 _DYNAMIC_SHARED = "getelementptr (i8, ptr @ke_dynamic_shared, i64 4194304)"
 _NOT_RENAMED = ("@llvm.", "@__ubsan_")
@@ -48,7 +48,7 @@ class DeviceCode:
     """A module for the CPU."""
 
     text: str
-    ptx_at: frozenset[Location]
+    ptx_at: frozenset[DebugLocation]
     # The lines that the kernels of each name run.
     lines: Mapping[str, set[tuple[str, int]]]
 
@@ -80,7 +80,7 @@ def finish(
         if is_maths(function.name):
             body = _maths(function.body)
         else:
-            start = kernel.location if kernel else Location()
+            start = kernel.location if kernel else DebugLocation()
             body = instrumenter.instrumented(function, start, bool(tables.shared_of(function.name)))
         if kernel and has_unwatched_copies:
             shared = tables.shared_of_a_core(function.name)
@@ -116,7 +116,7 @@ def finish(
     return DeviceCode("\n".join(parts), frozenset(instrumenter.ptx_at), lines)
 
 
-def _undefined(declaration: Function, constants: Constants) -> list[str]:
+def _undefined(declaration: IrFunction, constants: Constants) -> list[str]:
     """A function that no file defines is a fault only of the kernels that call it."""
     name = constants.string(clean_name(unquoted(declaration.name).decode("latin-1")))
     header = re.sub(r"^declare( !dbg !\d+)?| #\d+", "", declaration.header)
@@ -244,7 +244,7 @@ class _Tables:
             self._constants.site(variable.location),
         ]
 
-    def _layout(self, layout: Layout) -> str:
+    def _layout(self, layout: TypeLayout) -> str:
         fields = [
             [
                 self._constants.string(each.name),

@@ -8,7 +8,7 @@ from collector.executor.ir import entries
 from collector.executor.ir.instrumenting import Instrumenter
 from collector.executor.ir.intrinsics import adapter_name, runtime_name
 from collector.executor.ir.retargeting import Kernel, is_maths
-from collector.executor.ir.syntax import GLOBAL_NAME, Function
+from collector.executor.ir.syntax import GLOBAL_NAME, IrFunction
 
 SUPPORT = """
 @ke_unwatched_shared = external thread_local(initialexec) global i8
@@ -42,7 +42,7 @@ class UnwatchedCopy:
 
 
 def unwatched_copy(
-    function: Function,
+    function: IrFunction,
     kernel: Kernel,
     number: int,
     instrumenter: Instrumenter,
