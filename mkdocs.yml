@@ -40,6 +40,7 @@ nav:
       - Guides:
           - checking.md
           - repositories.md
+          - fixing.md
           - pull-requests.md
           - cloud.md
           - comparing-with-nvidia.md

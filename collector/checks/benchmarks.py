@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from collector.benchmarks.accuracy import hidden_by_own_tolerance
@@ -18,9 +18,18 @@ from collector.builds.sources import gather
 from collector.checks.benchmark_observations import runner_for
 from collector.checks.causes import with_cause
 from collector.checks.gpu_compiling import compile_variant
-from collector.checks.judge import OUR_LIMITS, Checked, Judgement, Observation, judge
+from collector.checks.judge import (
+    HARM_OF_A_PATCH,
+    OUR_LIMITS,
+    Checked,
+    Judgement,
+    Mending,
+    Observation,
+    judge,
+)
+from collector.checks.mending import Mender, may_be_mended, new_refusal
 from collector.checks.programs import check_program_variant
-from collector.executor.building import CUDA_WARP, WAVEFRONT
+from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary
 from collector.executor.compile_errors import BuildError
 from collector.executor.diagnostics import Diagnostic
 from collector.executor.variant_runs import Executor
@@ -75,7 +84,7 @@ def _case_of(executor: Executor, plan: Plan, wavefront: int) -> Case:
         return case
     with (
         contextlib.suppress(BuildError),
-        runner_for(executor, plan, plan.baseline, case) as runner,
+        runner_for(executor.with_patched({}), plan, plan.baseline, case) as runner,
     ):
         outputs = runner.run(_reference_width(plan.baseline, wavefront)).outputs
         return case.matching(outputs) if outputs else case
@@ -97,6 +106,8 @@ def _check_variant(
                 compilation = compile_variant(executor.build(first, variant, wavefront))
                 if compilation.fault:
                     raise BuildError(compilation.fault)
+            if cases and variant.code and executor.patched:
+                judgement = _worse_at_32(executor, cases, index) or judgement
     except BuildError as error:
         judgement = judge(Observation(error.diagnostic))
     definition = first.definition
@@ -111,9 +122,58 @@ def _check_variant(
     )
     if judgement.status == "pass" or not variant.code:
         return checked
-    origins = gather(first, variant, None, executor.timeout, None).origins
-    checked = replace(checked, origins={name: paths[0] for name, paths in origins.items()})
+    sources = gather(first, variant, None, executor.timeout, None)
+    checked = replace(checked, origins={name: paths[0] for name, paths in sources.origins.items()})
+    if executor.finds_edits and checked.is_unexpected_failure:
+        mending = _mending(executor, cases, index, checked, "patch" in sources.roles)
+        checked = replace(checked, mending=mending)
     return checked.with_source_line(executor.job(first, variant).folder)
+
+
+def _mending(
+    executor: Executor,
+    cases: Sequence[tuple[Plan, Case]],
+    index: int,
+    checked: Checked,
+    has_a_patch: bool,
+) -> Mending | None:
+    """The edits must make it right at every size."""
+    if not (cases and isinstance(cases[0][0].variants[index].spec, KernelVariant)):
+        return Mending({}, obstacle="it is a whole program, so give its files to `collect check`")
+    if has_a_patch:
+        return Mending({}, obstacle="the benchmark applies a patch of its own to this source")
+    if not may_be_mended(checked.judgement):
+        return None
+    with contextlib.ExitStack() as stack:
+        subjects = [
+            stack.enter_context(runner_for(executor, plan, plan.variants[index], case)).subject()
+            for plan, case in cases
+            if case.kind == "usual"
+        ]
+
+        def runs_right(binary: CpuBinary, settings: Mapping[str, object]) -> bool:
+            # A size that is a macro has a build of its own, which the last check covers.
+            alike = (each for each in subjects if each.job == subjects[-1].job)
+            return all(each.runs_right(binary, settings) for each in alike)
+
+        mender = Mender(executor.builder, executor.timeout, checked.origins)
+        return mender.mend(replace(subjects[-1], runs_right=runs_right))
+
+
+def _worse_at_32(
+    executor: Executor, cases: Sequence[tuple[Plan, Case]], index: int
+) -> Judgement | None:
+    """The verdict of the patched source at NVIDIA's width, if the original's is better."""
+    plan, original = cases[0][0], executor.with_patched({})
+    if not executor.job(plan, plan.variants[index]).replaced:
+        return None
+    builds = (each.build(plan, plan.variants[index], CUDA_WARP) for each in (original, executor))
+    if refusal := new_refusal(*builds):
+        return Judgement("fail", refusal)
+    now = _check_source(executor, cases, index, CUDA_WARP)
+    if now.status == "pass" or now.code == _check_source(original, cases, index, CUDA_WARP).code:
+        return None
+    return Judgement("fail", replace(now.diagnostic, code=HARM_OF_A_PATCH).under("at 32 lanes"))
 
 
 def _check_source(

@@ -27,18 +27,9 @@ _CAPABILITY = Kind(
     "it tests `major`, and an MI300X reports 9.4, which is not Hopper",
     "test the capability only where __HIP_PLATFORM_AMD__ is not defined",
 )
-_GRID = Kind(
-    "wavefront",
-    "the grid is sized for warps of 32, and a block has half as many waves of 64",
-    "size the grid by warpSize, which the host has in the device's properties",
-)
 # By the name that ke_calls.h reports, the macro that gives CUDA's meaning back, and the spelling.
 _MEANINGS = {
-    ("min_max", "-DKE_CUDA_MIN_MAX", rb"(?<![\w:.])(min|max)\s*\("): Kind(
-        "min_max",
-        "under hipcc, min and max take int on the host, and mix types otherwise than CUDA's",
-        "use std::min and std::max, or fminf and fmaxf, on values of one type",
-    ),
+    ("min_max", "-DKE_CUDA_MIN_MAX", rb"(?<![\w:.])(min|max)\s*\("): suspects.MIN_MAX.kind,
     ("fp8", "-DKE_CUDA_FP8", rb"__nv_fp8"): Kind(
         "fp8_kind",
         "gfx942's 8-bit floats are the fnuz kinds, with another bias: e4m3 ends at 240, not at 448",
@@ -70,13 +61,15 @@ class Subject:
 class Cause:
     kind: Kind
     places: Sequence[Place]
+    # Empty where the experiment changed a setting, and not the source.
+    edits: Sequence[Edit] = ()
 
 
 def with_cause(
     found: Diagnostic, subject: Subject, builder: CpuBuilder, seconds: float
 ) -> Diagnostic:
     """The search stops after about `seconds`."""
-    search = _Search(subject, builder, seconds)
+    search = CauseSearch(subject, builder, seconds)
     cause = next(search.causes(), None)
     is_of_widths = found.code == "wavefront"
     if cause is None:
@@ -95,18 +88,23 @@ def with_cause(
     return replace(found, code=code, cause=first, reason=reason, fix=cause.kind.fix)
 
 
-class _Search:
-    def __init__(self, subject: Subject, builder: CpuBuilder, seconds: float) -> None:
-        self._subject, self._builder = subject, builder
+class CauseSearch:
+    """Every experiment has the `given` edits too."""
+
+    def __init__(
+        self, subject: Subject, builder: CpuBuilder, seconds: float, given: Sequence[Edit] = ()
+    ) -> None:
+        self._subject, self._builder, self._given = subject, builder, given
         self._deadline, self._trials = time.monotonic() + seconds, 0
         lines = subject.binary.lines_of_kernels
         own = {place for name in subject.kernels for place in lines.get(name, ())}
         elsewhere = {place for each in lines.values() for place in each} - own if own else set()
-        self._suspects = Suspects(_users_files(subject.job), elsewhere)
+        self.own_lines = own
+        self.suspects = Suspects(_users_files(subject.job), elsewhere)
 
     def causes(self) -> Iterator[Cause]:
-        subject, found = self._subject, self._suspects
-        if subject.capability_at and self._is_right(nvidia_capability=True):
+        subject, found = self._subject, self.suspects
+        if subject.capability_at and self.is_right(nvidia_capability=True):
             tests = [
                 p for p in subject.capability_at if re.search(rb"[<>=!]=?\s*\d", found.line_at(p))
             ]
@@ -115,23 +113,24 @@ class _Search:
             places = (
                 [subject.meanings[name]] if name in subject.meanings else found.lines_with(spelt)
             )
-            if subject.job.is_cuda and places and self._is_right(flags=(flag,)):
+            if subject.job.is_cuda and places and self.is_right(flags=(flag,)):
                 yield Cause(kind, places if len(places) == 1 else [])
-        yield from self._among(found.by(suspects.DEVICE_MACRO))
+        yield from self.among(found.by(suspects.DEVICE_MACRO))
         if subject.job.is_cuda:
-            yield from self._among(found.by(suspects.CUDA_ARCH))
-            yield from self._among(found.by(suspects.BIT_COUNT))
-        yield from self._among(votes := found.of_votes())
+            yield from self.among(found.by(suspects.CUDA_ARCH))
+            yield from self.among(found.by(suspects.BIT_COUNT))
+        yield from self.among(votes := found.of_votes())
         numbers = found.of_numbers()
         for edit in numbers[:_MOST_SINGLE_NUMBERS]:
-            yield from self._among([edit])
-        if len(subject.kernels) == 1 and self._is_right(doubled_grid=subject.kernels[0]):
-            yield Cause(_GRID, [subject.launched_at] if subject.launched_at else [])
-        steps = {edit.place for edit in numbers if edit.rule is suspects.MISSING_STEP}
-        together = [e for e in numbers if e.rule is suspects.MISSING_STEP or e.place not in steps]
+            yield from self.among([edit])
+        if len(subject.kernels) == 1 and self.is_right(doubled_grid=subject.kernels[0]):
+            yield Cause(
+                suspects.WIDER_GRID.kind, [subject.launched_at] if subject.launched_at else []
+            )
+        together = found.of_all_numbers()
         if together and len(votes) + len(together) > 1:
-            yield from self._among([*votes, *together])
-        yield from self._among(found.by(suspects.FOLLOWS_THE_WAVE))
+            yield from self.among([*votes, *together])
+        yield from self.among(found.by(suspects.FOLLOWS_THE_WAVE))
 
     def is_right_at_32_on_amd(self) -> bool:
         """True also where that cannot be built, since nothing then speaks against the width."""
@@ -142,40 +141,41 @@ class _Search:
             return True
         return self._subject.runs_right(binary, {"nvidia": False})
 
-    def _among(self, edits: Sequence[Edit]) -> Iterator[Cause]:
+    def among(self, edits: Sequence[Edit]) -> Iterator[Cause]:
         """If the edits together make it right, those of them that it cannot do without."""
-        if not (edits and self._is_right(edits)):
+        if not (edits and self.is_right(edits)):
             return
         while len(edits) > 2:
             halves = edits[: len(edits) // 2], edits[len(edits) // 2 :]
-            if (enough := next(filter(self._is_right, halves), None)) is None:
+            if (enough := next(filter(self.is_right, halves), None)) is None:
                 break
             edits = enough
         needed = []
         for edit in edits:
             rest = [each for each in edits if each is not edit]
-            if rest and self._is_spent:
+            if rest and self.is_spent:
                 break
-            if rest and self._is_right(rest):
+            if rest and self.is_right(rest):
                 edits = rest
             else:
                 needed.append(edit)
         if needed:
-            yield Cause(needed[0].rule.kind, list(dict.fromkeys(edit.place for edit in needed)))
+            places = list(dict.fromkeys(edit.place for edit in needed))
+            yield Cause(needed[0].rule.kind, places, edits)
 
     @property
-    def _is_spent(self) -> bool:
+    def is_spent(self) -> bool:
         return self._trials >= _MOST_TRIALS or time.monotonic() > self._deadline
 
-    def _is_right(
+    def is_right(
         self, edits: Sequence[Edit] = (), flags: Sequence[str] = (), **settings: object
     ) -> bool:
-        if self._is_spent:
+        if self.is_spent:
             return False
         self._trials += 1
         job, binary = self._subject.job, self._subject.binary
-        if edits or flags:
-            job = replace(job, flags=(*job.flags, *flags), replaced=self._suspects.applied(edits))
+        if (edits := [*self._given, *edits]) or flags:
+            job = replace(job, flags=(*job.flags, *flags), replaced=self.suspects.applied(edits))
             try:
                 binary = self._builder.build(job, WAVEFRONT)
             except BuildError:

@@ -23,6 +23,8 @@ INDEPENDENT_OF_DATA = (
     *("lane_mask", "block_size", "grid_size", "lds_size", "does_not_compile", "needs_newer_hip"),
     *("inline_ptx", "no_textures", "missing_return", "call_in_callback"),
 )
+# Only in the check of a patch: it changes the code on NVIDIA, or adds a compile error.
+HARM_OF_A_PATCH = "harm_of_a_patch"
 # The line that these name is only where the harm shows, if it does so at one width alone.
 _SYMPTOMS = ("barrier_divergence", "data_race", "misaligned")
 
@@ -94,6 +96,19 @@ class Judgement:
 
 
 @dataclass(frozen=True)
+class Mending:
+    """New text for some lines, by their files' absolute names, and what was wrong with them.
+
+    Unless it `is_right`, the lines only take a mask's fault out of the way of the next.
+    """
+
+    lines: Mapping[Place, bytes]
+    reasons: tuple[str, ...] = ()
+    is_right: bool = False
+    obstacle: str | None = None
+
+
+@dataclass(frozen=True)
 class Checked:
     """One entry of `collect check`. For a whole program, both names are the kernel's."""
 
@@ -113,6 +128,7 @@ class Checked:
     source: Path | None = None
     # A benchmark is built from copies. These are its own files, by the names in the diagnostic.
     origins: Mapping[str, Path] | None = None
+    mending: Mending | None = None
 
     @property
     def title(self) -> str:

@@ -59,8 +59,13 @@ class ProgramRunner:
             return replace(runs, backward=self._run(CUDA_WARP, follow=True, reverse=True))
         return runs
 
-    def subject(self, runs: ProgramRuns, job: CpuJob, launch: int | None) -> Subject:
-        """For the cause of what goes wrong in a launch at 64 lanes, or else in the host code."""
+    def subject(
+        self, runs: ProgramRuns, job: CpuJob, launch: int | None, also: Sequence[str] = ()
+    ) -> Subject:
+        """For the cause of what goes wrong in a launch at 64 lanes, or else in the host code.
+
+        The kernels in `also` must stay right.
+        """
         wide, binary = runs.wide_alone or runs.wide, self._binaries[WAVEFRONT]
         assert wide is not None
         record = wide.launches.get(launch or 0)
@@ -75,17 +80,31 @@ class ProgramRunner:
             job,
             binary,
             [record.kernel] if record else [],
-            functools.partial(self._runs_right, runs, record.kernel if record else None),
+            functools.partial(self._runs_right, runs, [record.kernel, *also] if record else []),
             wide.execution.place(record.launched_at) if record else None,
             [*binary.lines_that_read("major"), *filter(None, map(wide.execution.place, asked))],
             meanings,
             record.hazard("shared") if record else None,
         )
 
+    def repeats(self, runs: ProgramRuns, binary: CpuBinary) -> bool:
+        """Whether another build at 32 lanes gives just what the first run gave."""
+        first, other = runs.first, self._execute(binary, follow=True, keep_own=True)
+        return not (
+            other.differs
+            or other.is_reshaped
+            or other.out_of_step_from
+            or other.exact_until < first.exact_until
+            or len(other.launches) != len(first.launches)
+            or other.complaint_beyond(first)
+            or first.complaint_beyond(other)
+            or file_difference(first, runs.backward, other)
+        )
+
     def _runs_right(
         self,
         runs: ProgramRuns,
-        kernel: str | None,
+        kernels: Sequence[str],
         binary: CpuBinary,
         settings: Mapping[str, object],
     ) -> bool:
@@ -98,9 +117,9 @@ class ProgramRunner:
             return bool(launch and is_in_step and launch.coverage in ("whole", "unchanged"))
 
         launches = runs.first.launches.values()
-        wanted = [each.number for each in launches if kernel in (None, each.kernel)]
+        wanted = [each.number for each in launches if each.kernel in kernels]
         wanted = [number for number in wanted if is_compared(runs.first, number)]
-        if kernel:
+        if kernels:
             trial = run()
             if not (wanted and all(is_compared(trial, number) for number in wanted)):
                 return False

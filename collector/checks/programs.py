@@ -14,6 +14,7 @@ from collector.checks.causes import with_cause
 from collector.checks.gpu_compiling import Compilation, compile_program, unreported_refusal
 from collector.checks.judge import Checked, Judgement, Observation, judge, worst
 from collector.checks.program_entries import HOST_CODE, entries_of
+from collector.checks.program_mending import harm_of_patch, with_mendings
 from collector.checks.program_runs import ProgramRunner
 from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary, CpuBuilder, CpuJob
 from collector.executor.compile_errors import BuildError
@@ -38,6 +39,7 @@ class WholeProgram:
     library_files: int = 0
     environment: Mapping[str, str] | None = None
     reads: Reads | None = None
+    replaced: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def job(self) -> CpuJob:
@@ -50,6 +52,7 @@ class WholeProgram:
             True,
             own_flags=self.own_flags,
             library_files=self.library_files,
+            replaced=self.replaced,
         )
 
     @property
@@ -67,6 +70,8 @@ class ProgramCheck:
     kernels: list[Checked]
     not_launched: tuple[str, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
+    # What it read of its standard input, where the check is to be made again with a patch.
+    stdin: bytes = b""
 
 
 def check_program(
@@ -105,6 +110,11 @@ def check_program(
             checked[checked.index(each)] = replace(
                 each, judgement=replace(each.judgement, diagnostic=found)
             )
+        if executor.finds_edits:
+            checked = with_mendings(checked, runner, runs, job, executor)
+        if job.replaced and (change := harm_of_patch(runner, runs, job, builder)):
+            checked = [replace(each, judgement=Judgement("fail", change)) for each in checked]
+        stdin = (overlay.work / "stdin").read_bytes() if executor.finds_edits else b""
     compiles_the_rest &= wavefront == WAVEFRONT
     has_failed = any(each.judgement.status == "fail" for each in checked)
     if compiles_the_rest and not has_failed:
@@ -118,7 +128,17 @@ def check_program(
         [replace(each, source=source).with_source_line(job.folder) for each in checked],
         tuple(kernel for kernel in binaries[0].kernels if kernel not in launched),
         tuple((runs.wide or runs.first).warnings),
+        stdin,
     )
+
+
+def check_patched_program(program: WholeProgram, stdin: bytes, executor: Executor) -> list[Checked]:
+    """A pipe can be read only once, so `stdin` is what the first check read."""
+    with tempfile.TemporaryFile() as kept:
+        kept.write(stdin)
+        kept.seek(0)
+        patched = replace(program, stdin=kept, replaced=executor.patched)
+        return check_program(patched, executor, WAVEFRONT).kernels
 
 
 def check_program_variant(

@@ -297,11 +297,13 @@ class _Check:
             for each in program.files
         }
         own = {name: tuple(map(relative, each)) for name, each in flags.items()}
+        read = {str(path) for each in program.files for path in self._tree.included_by(each)}
         return WholeProgram(
             list(own),
             folder=self._root,
             own_flags=own,
             library_files=len(program.from_libraries),
+            replaced={name: text for name, text in self._executor.patched.items() if name in read},
         )
 
     def _main_of(self, files: Sequence[SourceFile]) -> Place:

@@ -1,9 +1,10 @@
 import contextlib
 import dataclasses
+import functools
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -16,11 +17,13 @@ from collector.builds.repositories.description import SOURCE_SUFFIXES
 from collector.checks import entries
 from collector.checks.benchmarks import check_benchmarks
 from collector.checks.judge import Checked
-from collector.checks.programs import WholeProgram, check_program
+from collector.checks.patching import fixes_for
+from collector.checks.programs import WholeProgram, check_patched_program, check_program
 from collector.checks.repositories import WholeRepository, check_repository
 from collector.checks.repository_builds import BUILD_FILES
 from collector.checks.repository_entries import NOT_LAUNCHED
 from collector.cli import check_reports, parameters, terminal, verdicts
+from collector.cli.fixes import show_fixes
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
 from collector.model.errors import InputError
@@ -87,6 +90,9 @@ class _WithProgramArguments(click.Command):
     default=True,
     help="Exit 1 for code that cannot be judged (the default), or only for a failure.",
 )
+@click.option(
+    "--fix", is_flag=True, help="Print only a patch for `git apply`, checked at both widths."
+)
 @check_reports.options
 @parameters.json_option
 def command(
@@ -101,6 +107,7 @@ def command(
     params: tuple[str, ...],
     timeout: float,
     strict: bool,
+    fix: bool,
     reports: check_reports.CheckReports,
     as_json: bool,
 ) -> None:
@@ -112,6 +119,11 @@ def command(
     needs clang, which `collect setup` installs, and no GPU or ROCm.
     """
     project, width = optional_project(), int(wavefront)
+    if fix and (as_json or width != 64):
+        raise InputError(
+            "--fix prints a patch for 64 lanes, so it takes neither --json nor --wavefront 32.",
+            "Leave one of them out.",
+        )
     arguments = click.get_current_context().meta["program_arguments"]
     known = loading.available(project)
     folders = [Path(n) for n in names if n not in known and n and Path(n).is_dir()]
@@ -124,16 +136,24 @@ def command(
             "Give the repository's folder, as in: collect check .",
         )
     not_launched: tuple[str, ...] = ()
+    recheck: Callable[[Executor], list[Checked]]
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(terminal.showing_progress())
         # A project keeps its builds in its own folder, which may be the one to leave unchanged.
         cache = stack.enter_context(build_cache(None if folders else project))
-        executor = Executor(cache, timeout, finds_causes=True)
+        executor = Executor(cache, timeout, finds_causes=True, finds_edits=fix)
         if folders:
             repository = WholeRepository(
                 folders[0], include_folders, defines, build, variables, runs, all_cases
             )
-            results = check_repository(repository, executor, width, progress.step, progress.warn)
+            recheck = functools.partial(
+                check_repository,
+                repository,
+                wavefront=width,
+                step=progress.step,
+                warn=progress.warn,
+            )
+            results = recheck(executor)
             not_launched = tuple(r.name for r in results if r.judgement.code == NOT_LAUNCHED)
         elif files:
             _require_a_program(files, names, params)
@@ -141,6 +161,7 @@ def command(
             program = WholeProgram(files, include_folders, defines, arguments, stdin=_piped_input())
             found = check_program(program, executor, width)
             results, not_launched = found.kernels, found.not_launched
+            recheck = functools.partial(check_patched_program, program, found.stdin)
             for warning in found.warnings:
                 progress.warn(warning.text)
         else:
@@ -154,18 +175,24 @@ def command(
             sizes = parameters.planned(definitions, params, lambda each: each.benchmark.check)
             progress.step(f"checking {', '.join(each.name for each in definitions)} on the CPU")
             results = check_benchmarks(executor, sizes, width)
+            recheck = functools.partial(check_benchmarks, benchmarks=sizes, wavefront=width)
             if not (names or arguments):
                 results = [_skipped_if_a_command(each) for each in results]
             failed = {result.benchmark for result in results if result.is_unexpected_failure}
             for each in definitions:
                 if each.name in failed and GUESS.encode() in each.file.read_bytes():
                     progress.warn(f"{each.name} still has lines marked GUESS: check those first.")
-    folder = project.root if project and not files else Path.cwd()
-    folder = folders[0].resolve() if folders else folder
+        folder = project.root if project and not files else Path.cwd()
+        folder = folders[0].resolve() if folders else folder
+        if fix:
+            progress.step("checking the patch at 32 and 64 lanes")
+            fixes = fixes_for(results, folder, lambda texts: recheck(executor.with_patched(texts)))
     # A repository's kernels that were not launched have entries of their own.
     sorted_out = reports.write(results, () if folders else not_launched, names, folder, width)
     rows = list(zip(results, sorted_out.rows, strict=False))
-    if as_json:
+    if fix:
+        show_fixes(fixes, results, not_launched)
+    elif as_json:
         variants = [entries.as_json(result) | {"known": row.is_known} for result, row in rows]
         mended = [fault.model_dump() for fault in sorted_out.mended]
         terminal.echo_json({"wavefront": width, "variants": variants, "not_launched": not_launched})

@@ -1,6 +1,8 @@
 """Builds a benchmark's variant for the CPU executor, and runs it once in a chosen order."""
 
+import copy
 import functools
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,12 +53,25 @@ class CpuRun:
 
 
 class Executor:
-    """`finds_causes` allows the further builds and runs that look for a fault's cause."""
+    """`finds_causes` allows the further builds and runs that look for a fault's cause.
 
-    def __init__(self, cache: Path, timeout: float, finds_causes: bool = False) -> None:
+    `finds_edits` allows those that look for its remedy. `patched` is read in place of the user's
+    files, which it has by their absolute names.
+    """
+
+    def __init__(
+        self, cache: Path, timeout: float, finds_causes: bool = False, finds_edits: bool = False
+    ) -> None:
         self.cache, self.timeout, self.finds_causes = cache, timeout, finds_causes
+        self.finds_edits = finds_edits
+        self.patched: Mapping[str, bytes] = {}
         self.builder = CpuBuilder(cache)
         self._binaries: dict[tuple[str, int], CpuBinary] = {}
+
+    def with_patched(self, patched: Mapping[str, bytes]) -> "Executor":
+        other = copy.copy(self)
+        other.patched, other.finds_causes, other.finds_edits = patched, False, False
+        return other
 
     def build(
         self, plan: Plan, variant: PlannedVariant, wavefront: int, is_traced: bool = False
@@ -104,7 +119,9 @@ class Executor:
         flags = tuple(flag for flag in sources.flags if flag.startswith(kept))
         written = functools.partial(write_files, files=sources.compiled)
         folder = cached_folder(self.cache, f"sources-{sources.digest()}", written)
-        return CpuJob(folder, (HOST_FILE,), flags, variant.is_cuda, is_traced=is_traced)
+        own = {name: os.path.normpath(paths[0]) for name, paths in sources.origins.items()}
+        replaced = {name: self.patched[path] for name, path in own.items() if path in self.patched}
+        return CpuJob(folder, (HOST_FILE,), flags, variant.is_cuda, False, is_traced, replaced)
 
     def _fault(self, plan: Plan, execution: Execution) -> Diagnostic | None:
         finished = execution.finished

@@ -41,7 +41,9 @@ jobs:
         # With no benchmark in the project, `collect check` would check the bundled examples.
         run: |
           benchmarks=$(git ls-files 'kernels/*/benchmark.toml')
-          programs=""
+          others=(':!:*benchmark_runs/*')
+          for file in $benchmarks; do others+=(":!:${file%/*}"); done
+          programs=$(git ls-files '*.cu' '*.hip' "${others[@]}")
           echo "benchmarks=${benchmarks:+true}" >> "$GITHUB_OUTPUT"
           echo "programs=${programs:+true}" >> "$GITHUB_OUTPUT"
           found=$benchmarks$programs

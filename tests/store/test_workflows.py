@@ -151,6 +151,10 @@ def test_a_wrong_kernel_fails_a_pull_request_until_it_is_known(workflow, tmp_pat
     collect("new", "mine")
     source = Path("kernels/mine/baseline.cu")
     source.write_text(source.read_text().replace("+ y[", "- y["))
+    Path("app.cu").write_text(
+        "__global__ void past(int* y) { y[1] = 0; }\n"
+        "int main() { int* y; cudaMalloc(&y, 4); past<<<1, 1>>>(y); }\n"
+    )
     commit("change")
     merge("change")
     run = workflow(CHECK, FORK | {"github.event.repository.private": False})
@@ -158,6 +162,7 @@ def test_a_wrong_kernel_fails_a_pull_request_until_it_is_known(workflow, tmp_pat
     assert job.failed_step == "Fail on a wrong kernel"
     assert "mine/baseline: FAIL" in job.log
     assert "Ready: clang" in job.log
+    assert "1 kernel: 0 passed, 1 failed" in job.log
     assert "cache" in job.uses
     assert "Faults: " in (run.scratch / "check/temp dir/summary").read_text()
     job = run.run("report")
@@ -165,6 +170,7 @@ def test_a_wrong_kernel_fails_a_pull_request_until_it_is_known(workflow, tmp_pat
     assert (tmp_path / "comments.json").read_text() == "[]"
 
     collect("check", "--known", "known-faults.json", "--update-known")
+    collect("check", ".", "--known", "known-faults.json", "--update-known")
     commit("known")
     merge("known")
     run = workflow(CHECK, {})
@@ -173,6 +179,7 @@ def test_a_wrong_kernel_fails_a_pull_request_until_it_is_known(workflow, tmp_pat
     assert (job.result, job.uses[-1]) == ("success", "download-artifact"), job.log
     (comment,) = json.loads((tmp_path / "comments.json").read_text())
     assert "Known faults: " in comment["body"]
+    assert f"| past | {FOLDER}/app.cu:1 |" in comment["body"]
     assert f"{FOLDER}/kernels/mine/baseline.cu" in comment["body"]
 
 

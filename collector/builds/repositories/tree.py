@@ -17,6 +17,7 @@ from collector.builds.repositories.description import (
     SOURCE_SUFFIXES,
     SourceFile,
 )
+from collector.store.project import RUNS_FOLDER
 from collector.toolchain import git
 
 # A folder that holds one of these was made by a tool: a build, or an environment of packages.
@@ -124,7 +125,10 @@ class Tree:
 
 
 def _is_the_users(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name == "node_modules":
+    if folder.name.startswith(".") or folder.name in ("node_modules", RUNS_FOLDER):
+        return False
+    # A benchmark is checked by its name, with the host code that is generated for it.
+    if os.path.exists(folder / "benchmark.toml"):  # noqa: PTH110
         return False
     marks = (os.path.exists(folder / mark) for mark in _MARKS_OF_TOOLS)  # noqa: PTH110
     return os.access(folder, os.R_OK | os.X_OK) and not (any(marks) or is_toolkit_folder(folder))

@@ -36,7 +36,7 @@ FAULTS = {
 ANY_FAULT = "The code goes wrong on an MI300X"
 FAULT_HELP = (
     "`collect check` ran this code on a CPU, with NVIDIA's 32 lanes and with an MI300X's 64. "
-    "The message says what went wrong."
+    "`collect check --fix` prints a patch for the mechanical kinds of fault."
 )
 NO_VERDICT = "The code could not be judged, so it may be wrong on an MI300X"
 NO_VERDICT_HELP = "This is not a pass. The message says what kept `collect check` from a verdict."

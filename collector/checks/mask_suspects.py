@@ -1,0 +1,111 @@
+"""Edits for lane masks. A mask is followed by name, from the calls that take or return one."""
+
+import re
+from collections.abc import Collection
+
+from collector.checks.source_lines import with_calls
+from collector.checks.suspects import (
+    NARROW_TYPE,
+    VOTE,
+    WIDER_COUNTS,
+    Edit,
+    Kind,
+    Rule,
+    Suspects,
+    substituting,
+)
+from collector.executor.diagnostics import Place
+
+FULL, ACTIVE = b"WAVE_FULL_MASK", b"WAVE_ACTIVE_MASK"
+_KINDS = {
+    FULL: Kind("lane_mask", "a lane mask has only 32 bits", "give it the wave's width"),
+    ACTIVE: Kind(
+        "lane_mask",
+        "the mask must name the wave's active lanes, and not all of them are active",
+        "use __activemask() on AMD",
+    ),
+}
+_TAKES_A_MASK = rb"__(?:(?:shfl|ballot|any|all|match|reduce)\w*_sync|syncwarp)"
+_ALL_32 = rb"0[xX][fF]{8}[uUlL]*|4294967295[uU]?|~0[uU]?|-1[uU]?|UINT(?:32)?_MAX"
+_ALL_64 = rb"|~0[uU]?[lL][lL]?|0[xX][fF]{16}[uUlL]*|" + FULL
+
+
+def of_masks(found: Suspects, own: Collection[Place], mask: bytes) -> list[Edit]:
+    """Widens the masks of the kernel that runs the `own` lines. Full ones become `mask`."""
+    ones = b"(?:%s)" % (_ALL_32 + (_ALL_64 if mask == ACTIVE else b""))
+    ones = rb"(?:(?:\(%s\) *)?%s|unsigned\(%s\))(?!\w)" % (NARROW_TYPE, ones, ones)
+    names = rb"\b(?:%s)\b" % b"|".join(_names_of_masks(found, own) or [b"(?!)"])
+    of_a_mask = b"%s|%s" % (names, VOTE.pattern)
+    defining = substituting(
+        (rb"(#\s*define\s+%s\s+\(?)%s" % (names, ones), rb"\1" + mask),
+        (rb"(%s\s*[={]\s*)%s(?=\s*[;,)}])" % (names, ones), rb"\1" + mask),
+        (NARROW_TYPE + rb"((?:\s+const)?\s+%s\s*[={;,)])" % names, rb"WAVE_MASK_T\1"),
+    )
+    passing = substituting((rb"(%s\s*\(\s*)%s(?=\s*[,)])" % (_TAKES_A_MASK, ones), rb"\1" + mask))
+    using = substituting((rb"([=!]=\s*)%s" % ones, rb"\1" + mask), *WIDER_COUNTS, only_in=of_a_mask)
+    continuing = substituting((rb"^(\s*)%s(?=\s*,)" % ones, rb"\1" + mask))
+
+    kind = _KINDS[mask]
+    edits = found.by(Rule(kind, defining))
+    edits += [
+        e for e in found.by(Rule(kind, passing), Rule(kind, using)) if _is_run(found, own, e.place)
+    ]
+    for edit in found.by(Rule(kind, continuing)):
+        above = Place(edit.place.file, max(edit.place.line - 1, 1))
+        if re.search(rb"%s\s*\(\s*$" % _TAKES_A_MASK, found.line_at(above)):
+            edits += [edit] if _is_run(found, own, above) else []
+    return edits
+
+
+def of_halves(found: Suspects, own: Collection[Place]) -> list[Edit]:
+    """Lets each half of a wave shuffle and vote by itself, as the warp that the code expects."""
+    return [edit for edit in found.by(_HALVES) if _is_run(found, own, edit.place)]
+
+
+def _in_halves(line: bytes) -> bytes:
+    def rewrite(name: bytes, arguments: list[bytes]) -> bytes:
+        if re.fullmatch(_TAKES_A_MASK, name) and arguments[0].strip():
+            arguments[0] = b"OWN_32_LANES(%s)" % arguments[0]
+        if name.startswith(b"__shfl") and len(arguments) == 2 + name.endswith(b"_sync"):
+            arguments.append(b" 32")
+        call = b"%s(%s)" % (name, b",".join(arguments))
+        return b"OWN_32_VOTES(%s)" % call if VOTE.match(name) else call
+
+    return with_calls(
+        line, _TAKES_A_MASK + rb"|__shfl(?:_up|_down|_xor)?|__ballot|__activemask", rewrite
+    )
+
+
+_HALVES = Rule(
+    Kind("wavefront", "the code works in groups of 32 lanes", "keep each half of a wave apart"),
+    _in_halves,
+)
+
+
+def _is_run(found: Suspects, own: Collection[Place], place: Place) -> bool:
+    """A macro's body counts if the kernel uses the macro, since its code has the line of use."""
+    if not own or place in own:
+        return True
+    first = place.line
+    while first > 1 and found.line_at(Place(place.file, first - 1)).rstrip().endswith(b"\\"):
+        first -= 1
+    macro = re.match(rb"\s*#\s*define\s+(\w+)", found.line_at(Place(place.file, first)))
+    if macro is None:
+        return False
+    return any(re.search(rb"\b%s\b" % macro[1], found.line_at(each)) for each in own)
+
+
+def _names_of_masks(found: Suspects, own: Collection[Place]) -> list[bytes]:
+    places = found.lines_with(rb"\S")
+    code = b"\n".join(map(found.line_at, places))
+    run = b"\n".join(found.line_at(each) for each in places if _is_run(found, own, each))
+    names = set(re.findall(rb"%s\s*\(\s*([A-Za-z_]\w*)\s*[,)]" % _TAKES_A_MASK, run))
+    while True:
+        known = b"(?:%s)" % b"|".join(names or [b"(?!)"])
+        # What a mask is copied from, and what is made of a mask or a vote by bit operations.
+        more = re.findall(rb"\b%s(?: *= *| +)([A-Za-z_]\w*)[ \v\r]*[;\n]" % known, code)
+        made = rb"(\w+)\s*[&|^]?=[\s(~]*(?:%s\b[^;?=]*;|%s)" % (known, VOTE.pattern)
+        more += re.findall(made, run)
+        if names.issuperset(more):
+            return sorted(names)
+        names.update(more)
