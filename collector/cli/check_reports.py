@@ -62,7 +62,9 @@ class CheckReports:
             KernelRow(rows[0].program, without_secrets(name), "skipped", "not_launched", unrun)
             for name in not_launched
         ]
-        found = known_faults.against_known(rows, self._faults)
+        is_whole = any(Path(name).resolve() == folder for name in names)
+        whole = name_in(root, folder) if is_whole else None
+        found = known_faults.against_known(rows, self._faults, whole)
         if self.known and self.update_known:
             faults = known_faults.updated(found, root)
             known_faults.write_known(self.known, faults)

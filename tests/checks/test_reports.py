@@ -68,6 +68,13 @@ def test_only_a_pass_mends_a_fault_and_an_update_keeps_other_programs(tmp_path):
     assert known_faults.updated(against_known([GOOD], known), tmp_path) == []
 
 
+def test_a_repositorys_host_code_is_mended_though_it_has_no_entry():
+    host = [fault_of(replace(BAD, program="src/main.cpp", kernel="main"))]
+    assert against_known([GOOD], host, ".").mended == host
+    assert against_known([BAD], host, ".") == Sorted([BAD], [], [])
+    assert against_known([GOOD], host, "other") == Sorted([GOOD], [], host)
+
+
 def test_what_cannot_be_judged_is_an_alert_and_users_text_is_no_link():
     linked = replace(BAD, message="[a](https://example.invalid) {0}", cause=Place("../x.h", 1))
     fault, unjudged = results_of(GOOD, linked, UNJUDGED)

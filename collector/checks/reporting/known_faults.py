@@ -10,13 +10,16 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from collector.checks.judge import INDEPENDENT_OF_DATA
 from collector.checks.program_entries import HOST_CODE
 from collector.checks.reporting.rows import KernelRow
+from collector.checks.repository_entries import OTHER_CODE
 from collector.model.errors import InputError
 from collector.model.record import Record
 from collector.store.toml_files import read_text
 from collector.store.whole_files import write_whole
 
+_NO_KERNELS = (HOST_CODE, OTHER_CODE)
 _LAYOUT = re.compile(r"//.*|/\*.*?\*/|\s")
 
 
@@ -42,7 +45,7 @@ class _KnownFile(Record):
 
 @dataclass(frozen=True)
 class Sorted:
-    """`mended` are the known faults whose kernels pass. `unchecked` are those with no verdict."""
+    """`mended` are the known faults whose kernels pass. `unchecked` are of other programs."""
 
     rows: Sequence[KernelRow]
     mended: Sequence[KnownFault] = ()
@@ -69,8 +72,10 @@ def read_known(file: Path) -> tuple[KnownFault, ...]:
         ) from None
 
 
-def against_known(rows: Sequence[KernelRow], known: Sequence[KnownFault]) -> Sorted:
-    """Each known fault excuses one entry at most."""
+def against_known(
+    rows: Sequence[KernelRow], known: Sequence[KnownFault], folder: str | None = None
+) -> Sorted:
+    """Each known fault excuses one entry at most. `folder` is one that was checked as a whole."""
     left = Counter(fault.identity for fault in known)
     marked = []
     for row in rows:
@@ -79,20 +84,34 @@ def against_known(rows: Sequence[KernelRow], known: Sequence[KnownFault]) -> Sor
             left[fault_of(row).identity] -= 1
         marked.append(replace(row, is_known=is_known))
     still_open = {(row.program, row.kernel) for row in rows if row.is_open}
-    passed = {(row.program, row.kernel) for row in rows if row.status == "pass"}
-    # Host code that passes has no entry.
-    passed |= {
-        (program, HOST_CODE) for program in {p for p, _ in passed} - {p for p, _ in still_open}
-    }
     gone = [fault for fault in known if (fault.program, fault.kernel) not in still_open]
-    mended = [fault for fault in gone if (fault.program, fault.kernel) in passed]
-    return Sorted(marked, mended, [fault for fault in gone if fault not in mended])
+    return Sorted(
+        marked,
+        [fault for fault in gone if _is_mended(fault, rows, folder)],
+        [fault for fault in gone if not _was_checked(fault, rows, folder)],
+    )
+
+
+def _was_checked(fault: KnownFault, rows: Sequence[KernelRow], folder: str | None) -> bool:
+    # A repository's file of host code has no entry while nothing is wrong with it.
+    if folder and fault.kernel in _NO_KERNELS and Path(fault.program).is_relative_to(folder):
+        return True
+    return any(row.program == fault.program for row in rows)
+
+
+def _is_mended(fault: KnownFault, rows: Sequence[KernelRow], folder: str | None) -> bool:
+    own = [row for row in rows if row.program == fault.program]
+    if fault.kernel not in _NO_KERNELS:
+        return any(row.kernel == fault.kernel and row.status == "pass" for row in own)
+    # A kernel's failure may hide those of the host code's faults that depend on data.
+    may_be_hidden = any(row.is_open for row in own or rows)
+    is_certain = fault.code in INDEPENDENT_OF_DATA or not may_be_hidden
+    return is_certain and _was_checked(fault, rows, folder)
 
 
 def updated(found: Sorted, root: Path) -> list[KnownFault]:
     """Those of programs that were not checked this time stay, as long as their files exist."""
-    checked = {row.program for row in found.rows}
-    kept = [f for f in found.unchecked if f.program not in checked and (root / f.program).exists()]
+    kept = [fault for fault in found.unchecked if (root / fault.program).exists()]
     faults = [*kept, *(fault_of(row) for row in found.rows if row.is_open)]
     return sorted(faults, key=lambda fault: fault.identity)
 
