@@ -15,6 +15,7 @@ from collector.checks.gpu_compiling import Compilation, compile_program, unrepor
 from collector.checks.judge import Checked, Judgement, Observation, judge, worst
 from collector.checks.program_entries import HOST_CODE, entries_of
 from collector.checks.program_mending import harm_of_patch, with_mendings
+from collector.checks.program_observations import MORE_TIME
 from collector.checks.program_runs import ProgramRunner
 from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary, CpuBuilder, CpuJob
 from collector.executor.compile_errors import BuildError
@@ -22,6 +23,8 @@ from collector.executor.diagnostics import Diagnostic, Place
 from collector.executor.overlaying import Overlay, Reads
 from collector.executor.variant_runs import Executor
 from collector.model import units
+
+_OUT_OF_TIME = Diagnostic("timeout", "the time runs out", fix=MORE_TIME)
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,14 @@ class WholeProgram:
 
 @dataclass(frozen=True)
 class ProgramCheck:
+    """`stopped_by` kept the program from its end even at 32 lanes, so more might be launched."""
+
     kernels: list[Checked]
     not_launched: tuple[str, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
     # What it read of its standard input, where the check is to be made again with a patch.
     stdin: bytes = b""
+    stopped_by: Diagnostic | None = None
 
 
 def check_program(
@@ -87,7 +93,7 @@ def check_program(
         )
     except BuildError as error:
         refused = Checked(HOST_CODE, HOST_CODE, judge(Observation(error.diagnostic)), source=source)
-        return ProgramCheck([refused.with_source_line(job.folder)])
+        return ProgramCheck([refused.with_source_line(job.folder)], stopped_by=error.diagnostic)
     with tempfile.TemporaryDirectory() as work:
         overlay = Overlay(
             builder.runtime.overlay(),
@@ -129,6 +135,7 @@ def check_program(
         tuple(kernel for kernel in binaries[0].kernels if kernel not in launched),
         tuple((runs.wide or runs.first).warnings),
         stdin,
+        runs.first.host_fault or (_OUT_OF_TIME if runs.first.timed_out else None),
     )
 
 

@@ -38,6 +38,7 @@ from collector.checks.repository_programs import (
 )
 from collector.executor.building import WAVEFRONT
 from collector.executor.diagnostics import Diagnostic, Place
+from collector.executor.objects import AS_PLAIN_CPP
 from collector.executor.overlaying import Reads
 from collector.executor.variant_runs import Executor
 from collector.executor.watching import Memory, WatchedBuilder, steady_environment
@@ -91,6 +92,7 @@ class _Check:
             *(f"-D{each}" for each in repository.defines),
         )
         self._compiled: dict[SourceFile, CompiledFile] = {}
+        self._has_build_files = False
 
     def entries(self) -> list[Checked]:
         tree = self._tree
@@ -134,6 +136,7 @@ class _Check:
             tree, self._executor.builder, self._memory, given.build, given.variables
         )
         descriptions = reader.descriptions(wanted, self._step)
+        self._has_build_files = bool(descriptions or reader.warnings)
         for warning in reader.warnings:
             self._warn(warning)
         described = list(dict.fromkeys(file for each in descriptions for file in each.files))
@@ -201,7 +204,7 @@ class _Check:
                 found = self._memory.recalled((job, is_for_the_gpu), compute)
             except ToolError as error:
                 found = CompiledFile({}, [_of_a_tool(error)], _of_a_tool(error))
-            doubted = partial(_doubted, is_described=file.is_described, is_whole=_is_whole(file))
+            doubted = partial(self._doubted, files=[file])
             kernels = {
                 kernel: Compilation.of(each.hip_release, doubted(each.fault))
                 if each.fault
@@ -217,20 +220,20 @@ class _Check:
         self._compiled.update(zip(new, self._each("compiling", jobs), strict=True))
 
     def _run_all(self, programs: Sequence[LinkedProgram]) -> list[Ran]:
-        found: dict[LinkedProgram, dict[ProgramStart, list[Checked]]] = {
+        found: dict[LinkedProgram, dict[ProgramStart, ProgramCheck]] = {
             each: {} for each in programs
         }
 
         def run(planned: Sequence[tuple[LinkedProgram, ProgramStart]]) -> None:
             jobs = [(_command(*each), partial(self._run, *each)) for each in planned]
-            for (program, how), entries in zip(planned, self._each("running", jobs), strict=True):
-                found[program][how] = entries
+            for (program, how), checked in zip(planned, self._each("running", jobs), strict=True):
+                found[program][how] = checked
 
         run([(p, how) for p in programs for how in p.tests or [ProgramStart(p.folder)]])
         cases = {each: self._tree.cases_of(each.files) for each in programs}
         more = []
         for program in programs:
-            codes = {entry.judgement.code for each in found[program].values() for entry in each}
+            codes = {e.judgement.code for each in found[program].values() for e in each.kernels}
             if self._repository.runs_all_cases or (codes == {"no_launch"} and not program.tests):
                 for how in list(found[program])[:1]:
                     chosen = ((str(n), *how.arguments[1:]) for n in cases.pop(program))
@@ -241,7 +244,12 @@ class _Check:
                 each.name,
                 self._main_of(each.sources),
                 frozenset(kernel for file in each.files for kernel in self._kernels_in(file)),
-                [entry for entries in found[each].values() for entry in entries],
+                [entry for checked in found[each].values() for entry in checked.kernels],
+                [
+                    (_command(each, how), checked.stopped_by)
+                    for how, checked in found[each].items()
+                    if checked.stopped_by
+                ],
                 run_option(each, cases[each]) if len(cases.get(each, ())) > 1 else None,
             )
             for each in programs
@@ -250,7 +258,7 @@ class _Check:
     def _kernels_in(self, file: SourceFile) -> list[Function]:
         return list(self._compiled[file].kernels) if file in self._compiled else []
 
-    def _run(self, program: LinkedProgram, how: ProgramStart) -> list[Checked]:
+    def _run(self, program: LinkedProgram, how: ProgramStart) -> ProgramCheck:
         whole = replace(self._whole(program), arguments=how.arguments, working_folder=how.folder)
 
         def compute(reads: Reads) -> ProgramCheck:
@@ -273,7 +281,7 @@ class _Check:
                 checked = _stopped_by(_of_a_tool(error))
         for warning in checked.warnings:
             self._warn(warning.text)
-        is_described, entries = all(each.is_described for each in program.files), []
+        entries = []
         for each in checked.kernels:
             found = each.judgement.diagnostic
             if found.code == "no_launch":
@@ -281,10 +289,27 @@ class _Check:
                 each = replace(
                     each, judgement=replace(each.judgement, diagnostic=replace(found, fix=fix))
                 )
-            elif (doubted := _doubted(found, is_described)) != found:
+            elif (doubted := self._doubted(found, program.files)) != found:
                 each = replace(each, judgement=judge(Observation(doubted)))
             entries.append(replace(each, program=_command(program, how)))
-        return entries
+        stop = checked.stopped_by and self._doubted(checked.stopped_by, program.files)
+        return ProgramCheck(entries, stopped_by=stop)
+
+    def _doubted(self, found: Diagnostic, files: Sequence[SourceFile]) -> Diagnostic:
+        """An error is no fault of the code if it may come from this machine, or from a guess."""
+        is_guessed = not all(each.is_described for each in files)
+        if found.code != "does_not_compile":
+            return found
+        if _OF_THE_MACHINE.match(found.summary):
+            found = replace(found, code="unsupported", cause=None)
+            return found.noting(_GUESSED) if is_guessed else found
+        if files[0].path.suffix not in SOURCE_SUFFIXES:
+            summary = "no source file includes this header, and it does not compile by itself"
+        elif is_guessed and self._has_build_files and found.output:
+            summary = "no readable build compiles this file, and it fails with guessed flags"
+        else:
+            return found
+        return Diagnostic("unsupported", summary, found.symptom, output=found.output)
 
     def _whole(self, program: LinkedProgram) -> WholeProgram:
         def relative(flag: str) -> str:
@@ -293,7 +318,11 @@ class _Check:
 
         flags = {
             # A name that starts with a dash would be read as an option.
-            re.sub(r"^-", "./-", self._tree.name_of(each.path)): (*each.flags, *self._flags)
+            re.sub(r"^-", "./-", self._tree.name_of(each.path)): (
+                *each.flags,
+                *self._flags,
+                *[AS_PLAIN_CPP] * self._tree.is_plain_cpp(each),
+            )
             for each in program.files
         }
         own = {name: tuple(map(relative, each)) for name, each in flags.items()}
@@ -330,26 +359,11 @@ def _command(program: LinkedProgram, how: ProgramStart) -> str:
     return " ".join([program.name, *map(shlex.quote, how.arguments)])
 
 
-def _is_whole(file: SourceFile) -> bool:
-    return file.path.suffix in SOURCE_SUFFIXES
-
-
-def _doubted(found: Diagnostic, is_described: bool, is_whole: bool = True) -> Diagnostic:
-    """What this machine lacks, or a header lacks when it is compiled alone, is not a fault."""
-    if found.code != "does_not_compile":
-        return found
-    if _OF_THE_MACHINE.match(found.summary):
-        found = replace(found, code="unsupported", cause=None)
-        return found if is_described else found.noting(_GUESSED)
-    if is_whole or not found.output:
-        return found
-    summary = "no source file includes this header, and it does not compile by itself"
-    return Diagnostic("unsupported", summary, found.symptom, output=found.output)
-
-
 def _of_a_tool(error: ToolError) -> Diagnostic:
     return Diagnostic("unsupported", "a tool failed", output=f"{error.cause} {error.remedy}")
 
 
 def _stopped_by(found: Diagnostic) -> ProgramCheck:
-    return ProgramCheck([Checked(HOST_CODE, HOST_CODE, judge(Observation(found)))])
+    return ProgramCheck(
+        [Checked(HOST_CODE, HOST_CODE, judge(Observation(found)))], stopped_by=found
+    )

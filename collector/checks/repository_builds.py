@@ -113,7 +113,8 @@ class BuildReader:
         with (work / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             read = partial(self._run_the_tool, kind, folder, work / "work", mounts)
-            return self._memory.recalled(key, read)
+            # A failure is not kept, since it may be the network's.
+            return self._memory.recalled(key, read, is_usable=lambda v: not isinstance(v, str))
 
     def _run_the_tool(
         self, kind: str, folder: Path, work: Path, mounts: Mapping[str, Path], reads: Reads

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from collector.builds.front_end.syntax_tree import Function
 from collector.checks.gpu_compiling import Compilation
-from collector.checks.judge import Checked, Judgement, Observation, judge, worst
+from collector.checks.judge import OUR_LIMITS, Checked, Judgement, Observation, judge, worst
 from collector.checks.program_entries import HOST_CODE
 from collector.executor.diagnostics import Diagnostic, Place
 
@@ -23,6 +23,8 @@ class Ran:
     main: Place
     kernels: frozenset[Function]
     entries: Sequence[Checked]
+    # Each run that did not come to its end, and why.
+    stops: Sequence[tuple[str, Diagnostic]]
     cases: str | None = None
 
 
@@ -88,14 +90,11 @@ def _without_repeats(entries: Sequence[Checked]) -> list[Checked]:
 
 
 def _unlaunched(kernel: Function, compilation: Compilation | None, users: Sequence[Ran]) -> Checked:
-    for program in users:
-        stops = [each for each in program.entries if _was_stopped(each)]
-        if stops and len(stops) == len({each.program for each in program.entries}):
-            found = stops[0].judgement.diagnostic
-            code = found.code if stops[0].judgement.status != "fail" else "earlier_launch"
-            summary = f"{program.name} stops before any launch of it, as {found.summary}"
-            stopped = Judgement("cannot_judge", Diagnostic(code, summary, found.symptom))
-            return replace(_entry(kernel.name, stopped), program=stops[0].program)
+    for command, found in (stop for program in users for stop in program.stops):
+        code = found.code if found.code in OUR_LIMITS else "earlier_launch"
+        summary = f"its program stops with no launch of it, since {found.summary}"
+        stopped = Judgement("cannot_judge", Diagnostic(code, summary, found.symptom, fix=found.fix))
+        return replace(_entry(kernel.name, stopped), program=command)
     if users:
         names = ", ".join(each.name for each in users[:3]) + (" and others" if users[3:] else "")
         found = Diagnostic(NOT_LAUNCHED, f"no run of {names} launches it")
@@ -107,12 +106,6 @@ def _unlaunched(kernel: Function, compilation: Compilation | None, users: Sequen
         found = found.noting(f"Try {cases}, or --all-cases.")
     entry = _entry(kernel.name, Judgement("skipped", found))
     return replace(entry, program=users[0].name if users else None)
-
-
-def _was_stopped(entry: Checked) -> bool:
-    """Whether the program could not be built, or ended at code that could not be."""
-    is_cut_off = entry.judgement.status == "fail" or entry.judgement.code == "unsupported"
-    return entry.name == HOST_CODE and is_cut_off and entry.judgement.code != "wavefront"
 
 
 def _entry(name: str, judgement: Judgement) -> Checked:

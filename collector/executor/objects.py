@@ -4,6 +4,7 @@ The two passes always run, and what follows them is kept under the hash of their
 change to any header is seen, wherever it lies.
 """
 
+import contextlib
 import dataclasses
 import functools
 import json
@@ -29,6 +30,8 @@ from collector.executor.ir.syntax import Module
 from collector.toolchain.process import Finished
 
 WATCHED = "-DKE_WATCHED"
+# Among a unit's flags: it uses nothing of CUDA or HIP.
+AS_PLAIN_CPP = "-xc++"
 _TO_IR = ("-w", "-S", "-emit-llvm", "-o", "-", "-fdebug-compilation-dir=.")
 # As it is written: nothing is optimised before the hooks are in, and no fault is optimised away.
 _AS_WRITTEN = ("-O1", "-fno-strict-aliasing", "-fwrapv", "-Xclang=-disable-llvm-passes")
@@ -92,7 +95,13 @@ class ObjectCompiler:
 
     def compile(self, unit: Unit) -> Objects:
         if unit.file.endswith(".c"):
-            return self._compile_c(unit)
+            return self._compile_c(unit, [f for f in unit.flags if not f.startswith("-std=")])
+        if AS_PLAIN_CPP in unit.flags:
+            # Only as HIP can a file be built without the parts that clang refuses.
+            with contextlib.suppress(BuildError):
+                return self._compile_c(unit, ["-std=gnu++17", *unit.flags])
+            flags = tuple(flag for flag in unit.flags if flag != AS_PLAIN_CPP)
+            unit = dataclasses.replace(unit, flags=flags)
         refusals: dict[int, Refusal] = {}
         passes = self._both_passes(unit)
         if not passes[-1].ok:
@@ -134,13 +143,23 @@ class ObjectCompiler:
 
         def recover(folder: Path) -> None:
             found = without_refused_code(self.front_end, unit, [WATCHED, "-O1"], first)
-            (folder / "recovered").write_bytes(pickle.dumps(found))
+            (folder / "recovered").write_bytes(pickle.dumps((found, originals(found))))
+
+        def originals(found: Recovered) -> str:
+            paths = (unit.folder / name for name in found.unit.replaced)
+            return key_of([path.is_file() and path.read_bytes() for path in paths])
+
+        def kept(key: str) -> Recovered:
+            file = cached_folder(self.cache, key, recover) / "recovered"
+            found: Recovered
+            found, edited = pickle.loads(file.read_bytes())
+            # It may have edited a header that only a macro or a flag names, which the key lacks.
+            return found if edited == originals(found) else kept(key_of(key, originals(found)))
 
         folders = [unit.folder / flag[2:] for flag in unit.flags if flag.startswith("-I")]
         texts = [path.read_bytes() for path in with_includes(unit.folder / unit.file, folders)]
         key = key_of(self.front_end.header_folders, unit, first, failed.stderr, texts)
-        kept = cached_folder(self.cache, key, recover) / "recovered"
-        recovered: Recovered = pickle.loads(kept.read_bytes())
+        recovered = kept(key_of(key, _own_source()))
         if recovered.obstacle:
             raise BuildError(self._diagnostic(recovered.obstacle))
         refusals = [self._diagnostic(each) for each in recovered.refusals]
@@ -276,8 +295,7 @@ class ObjectCompiler:
         located = ((member, debug.users_location(reference)) for member, reference in found)
         return tuple((member, Place.of(at.file, at.line)) for member, at in located if at)
 
-    def _compile_c(self, unit: Unit) -> Objects:
-        flags = [flag for flag in unit.flags if not flag.startswith("-std=")]
+    def _compile_c(self, unit: Unit, flags: Sequence[str]) -> Objects:
         words = [
             *_TO_IR,
             *_AS_WRITTEN,

@@ -24,7 +24,8 @@ from collector.builds.repositories.description import (
 
 Json = dict[str, Any]
 _SETTING = re.compile(
-    r"(?m)^set\((source_file|CUDA_NVCC_(?:FLAGS|INCLUDE_DIRS|COMPILE_DEFINITIONS)) (.*)\)"
+    r"(?m)^set\((source_file|CUDA_NVCC_(?:FLAGS|INCLUDE_DIRS|COMPILE_DEFINITIONS))"
+    r" (.*?)\)(?: #.*)?$"
 )
 
 
@@ -48,7 +49,7 @@ def read_cmake_project(
     words += ["-G", "Unix Makefiles" if shutil.which("make") else "Ninja"]
     # CMake 4 refuses a project that asks for less than 3.5.
     environment = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5", **environment}
-    finished = sandbox.run(words, folder, environment)
+    finished = sandbox.run(words, sandbox.work, environment)
     models = list((api / "reply").glob("codemodel-v2-*.json"))
     if not (finished.ok and models):
         said = finished.stderr.decode(errors="replace")
@@ -119,8 +120,12 @@ def _flags_of_group(group: Json, folder: Path) -> tuple[str, ...]:
     named += [f"-D{each['define']}" for each in group.get("defines", ())]
     fragments = group.get("compileCommandFragments", ())
     words = [word for each in fragments for word in split(each["fragment"])]
+    # An old CMake has no flag for a standard that is newer than it.
+    if standard := group.get("languageStandard"):
+        named.append(f"-std=c++{standard['standard']}")
     is_nvcc = group["language"] == "CUDA"
-    return (*flags_of(named, folder, is_nvcc=False), *flags_of(words, folder, is_nvcc))
+    flags = (*flags_of(named, folder, is_nvcc=False), *flags_of(words, folder, is_nvcc))
+    return tuple(dict.fromkeys(flags))
 
 
 def _compiled_by_find_cuda(folder: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:

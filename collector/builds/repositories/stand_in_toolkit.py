@@ -60,7 +60,17 @@ INFO:abi[ELF]
 END
 chmod +x "$output"
 """
+_AMDS_CLANG = (
+    _NVCC.replace("[NVIDIA]", "[Clang]")
+    .replace("[12.4.131]", "[18.0.0]")
+    .replace("INFO:simulate", "")
+    .replace("cat >&2 <<END ;;", 'echo "Found HIP installation: $top," >&2; : <<END ;;')
+)
 _SCRIPTS = {
+    "amdclang++": _AMDS_CLANG,
+    "rocm_agent_enumerator": "#!/bin/sh\necho gfx942\n",
+    "hipconfig": "#!/bin/sh\ncase $1 in --platform) printf amd ;; --version) printf 6.2.0 ;;\n"
+    '*path) cd "$(dirname "$0")/.." && printf %s "$PWD" ;; esac\n',
     "nvcc": _NVCC,
     "host-linker": _NVCC,
     "hipcc": "#!/bin/sh\n",
@@ -68,8 +78,18 @@ _SCRIPTS = {
     "nvidia-smi": '#!/bin/sh\ncase "$*" in *compute_cap*noheader*) echo 8.0 ;;\n'
     '*compute_cap*) printf "compute_cap\\n8.0\\n" ;; esac\n',
 }
-_HIP_PACKAGE = """\
-foreach(name hip::host hip::device)
+# CMake's packages, and the targets that each defines.
+_PACKAGES = {
+    "hip": "hip::host hip::device",
+    "hip-lang": "hip-lang::host hip-lang::device",
+    **{
+        name: f"roc::{name}" for name in ("hipblas", "hipblaslt", "rocblas", "rocprim", "rocthrust")
+    },
+    **{name: f"hip::{name}" for name in ("hipcub", "hiprand", "hipfft")},
+}
+_PACKAGE = """\
+set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device)
+foreach(name %s)
   if(NOT TARGET ${name})
     add_library(${name} INTERFACE IMPORTED)
   endif()
@@ -95,7 +115,8 @@ def stand_in_toolkit(clang: Clang, cache: Path) -> Path:
         files |= {f"include/{name}": "" for name in _HEADERS}
         files["nvvm/libdevice/libdevice.10.bc"] = ""
         files["include/cuda.h"] = "#define CUDA_VERSION 12040\n"
-        files["lib64/cmake/hip/hip-config.cmake"] = _HIP_PACKAGE
+        for name, targets in _PACKAGES.items():
+            files[f"lib64/cmake/{name}/{name}-config.cmake"] = _PACKAGE % targets
         for name in _LIBRARIES:
             for ending in (".so", ".a", "_static.a"):
                 files[f"lib64/lib{name}{ending}"] = "!<arch>\n"
@@ -116,6 +137,7 @@ def environment_with(toolkit: Path) -> dict[str, str]:
     return {
         **dict.fromkeys(_VARIABLES, str(toolkit)),
         "CUDACXX": str(toolkit / "bin/nvcc"),
+        "HIPCXX": str(toolkit / "bin/amdclang++"),
         "PATH": os.pathsep.join(path),
     }
 

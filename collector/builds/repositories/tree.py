@@ -26,6 +26,10 @@ _KERNEL = re.compile(rb"\b__global__\b[^;{}]*\{")
 _CALLED = re.compile(rb"\b(?!__\w+__\b)([A-Za-z_]\w*)\s*(?:<[^()]*>\s*)?\(")
 _ATTRIBUTE = re.compile(rb"\b__\w+__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
 _NUMBER_FROM_ARGUMENT = re.compile(rb"(\w+)\s*=[^;=]*\b(?:ato[il]|sto[il]|strtol)\s*\(\s*argv\[1\]")
+_OF_A_TOOLKIT = re.compile(
+    rb"(?i:cuda|\bhip|__hip)|__(global|device|host|shared|constant|managed)__|<<<"
+    rb"|include\s*[<\"](cu|nv|nccl|npp|roc|thrust|mma|vector_|device_|driver_|math_|helper_)"
+)
 _CASE = re.compile(rb"[{}]|\bcase\s+(\d+)\s*:")
 
 
@@ -59,6 +63,15 @@ class Tree:
 
     def is_for_the_gpu(self, file: SourceFile) -> bool:
         return file.path.suffix in GPU_SUFFIXES or self.has_kernels(file)
+
+    def is_plain_cpp(self, file: SourceFile) -> bool:
+        """Then its own `half` or `float3` must not meet the toolkit's."""
+        texts = (self.text_of(path) for path in self.included_by(file))
+        return file.path.suffix in (".cpp", ".cc", ".cxx") and not any(
+            _OF_A_TOOLKIT.search(part)
+            for text in texts
+            for part in (text.code, *(text.data[start:end] for start, end in text.directives))
+        )
 
     def has_main(self, path: Path) -> bool:
         return bool(re.search(rb"\bmain\s*\(", self.text_of(path).code))

@@ -12,6 +12,11 @@
 #define __CUDACC__ 1  // hipify renames it to __HIPCC__
 #endif
 
+// HIP lacks these hints. A run does without them, and the compile for gfx942 names their line.
+#ifndef KE_AS_HIPCC
+enum { cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1 = 0, cudaSharedmemCarveoutMaxShared = 100 };
+#endif
+
 #ifdef __cplusplus
 // HIP takes a kernel as `const void*`, and hipify adds the cast.
 #define KE_CASTS_ITS_KERNEL(name)                              \
