@@ -305,6 +305,8 @@ class _Check:
             return found.noting(_GUESSED) if is_guessed else found
         if files[0].path.suffix not in SOURCE_SUFFIXES:
             summary = "no source file includes this header, and it does not compile by itself"
+        elif found.output and not found.symptom:
+            summary = "the compiler stops in a header that is not the repository's"
         elif is_guessed and self._has_build_files and found.output:
             summary = "no readable build compiles this file, and it fails with guessed flags"
         else:

@@ -102,6 +102,8 @@ class FrontEnd:
         words += ["-std=gnu++17", "-DHIP_DISABLE_WARP_SYNC_BUILTINS", "-Qunused-arguments"]
         # The id would differ with each temporary folder, and so would the output.
         words.append("-fuse-cuid=none")
+        # From C++20 on, clang would take a precompiled header's host and device overloads for one.
+        words.append("-Xclang=-fno-cxx-modules")
         if wavefront != 64:
             words += [f"-U{name}" for name in (*_WAVE_MACROS, f"__{ARCH}__", "__GFX9__")]
             words += [f"-D{name}={wavefront}" for name in _WAVE_MACROS]
