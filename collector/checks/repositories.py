@@ -60,6 +60,8 @@ class WholeRepository:
     variables: Sequence[str] = ()
     runs: Sequence[str] = ()
     runs_all_cases: bool = False
+    # Patterns, as in .gitignore.
+    excluded: Sequence[str] = ()
 
 
 def check_repository(
@@ -85,7 +87,7 @@ class _Check:
         self._repository, self._executor, self._wavefront = repository, executor, wavefront
         self._step, self._warn = step, warn
         self._root = repository.folder.resolve()
-        self._tree = Tree(self._root)
+        self._tree = Tree(self._root, repository.excluded)
         self._memory = Memory(self._root, executor.builder.front_end)
         self._flags = (
             *(f"-I{folder.resolve()}" for folder in repository.include_folders),
@@ -127,7 +129,8 @@ class _Check:
             replace(e, source=self._root / (e.defined_at.file if e.defined_at else ""))
             for e in entries
         )
-        return [each.with_source_line(self._root) for each in placed]
+        kept = (each for each in placed if not (each.source and tree.is_excluded(each.source)))
+        return [each.with_source_line(self._root) for each in kept]
 
     def _programs(self, wanted: Sequence[Path]) -> list[LinkedProgram]:
         """Those that hold a kernel. On the way, every file with GPU code is compiled."""
@@ -143,6 +146,9 @@ class _Check:
         programs = [program for each in descriptions for program in each.programs]
         files = [*described, *self._in_no_build(described)]
         linked = {file.path for program in programs for file in program.files}
+        programs = [p for p in programs if any(tree.is_to_check(f.path) for f in p.sources)]
+        used = {file for program in programs for file in program.files}
+        files = [each for each in files if each in used or tree.is_to_check(each.path)]
         mains = [each for each in files if each.path not in linked and tree.has_main(each.path)]
         self._compile([each for each in files if tree.is_for_the_gpu(each)] + mains)
         providers = [each for each in files if not tree.has_main(each.path)]
@@ -202,8 +208,8 @@ class _Check:
 
             try:
                 found = self._memory.recalled((job, is_for_the_gpu), compute)
-            except ToolError as error:
-                found = CompiledFile({}, [_of_a_tool(error)], _of_a_tool(error))
+            except Exception as error:
+                found = CompiledFile({}, [_of_the_check(error)], _of_the_check(error))
             doubted = partial(self._doubted, files=[file])
             kernels = {
                 kernel: Compilation.of(each.hip_release, doubted(each.fault))
@@ -277,8 +283,8 @@ class _Check:
         else:
             try:
                 checked = self._memory.recalled((whole, how, self._wavefront, settings), compute)
-            except ToolError as error:
-                checked = _stopped_by(_of_a_tool(error))
+            except Exception as error:
+                checked = _stopped_by(_of_the_check(error))
         for warning in checked.warnings:
             self._warn(warning.text)
         entries = []
@@ -361,8 +367,10 @@ def _command(program: LinkedProgram, how: ProgramStart) -> str:
     return " ".join([program.name, *map(shlex.quote, how.arguments)])
 
 
-def _of_a_tool(error: ToolError) -> Diagnostic:
-    return Diagnostic("unsupported", "a tool failed", output=f"{error.cause} {error.remedy}")
+def _of_the_check(error: Exception) -> Diagnostic:
+    """Whatever one file does to the check, it costs no other file its verdict."""
+    said = f"{error.cause} {error.remedy}" if isinstance(error, ToolError) else repr(error)
+    return Diagnostic("unsupported", "the check itself failed on it", output=said)
 
 
 def _stopped_by(found: Diagnostic) -> ProgramCheck:

@@ -58,6 +58,13 @@ class _WithProgramArguments(click.Command):
     help="Run each of DIR's programs with every number that its first argument chooses among.",
 )
 @click.option(
+    "--exclude",
+    "excluded",
+    multiple=True,
+    metavar="PATTERN",
+    help="Files of DIR to leave unchecked, as in .gitignore.",
+)
+@click.option(
     "--build",
     type=click.Choice(list(BUILD_FILES)),
     help="The one kind of build file to read in DIR. With none, no build tool is run.",
@@ -101,6 +108,7 @@ def command(
     defines: tuple[str, ...],
     runs: tuple[str, ...],
     all_cases: bool,
+    excluded: tuple[str, ...],
     build: str | None,
     variables: tuple[str, ...],
     wavefront: str,
@@ -130,9 +138,9 @@ def command(
     files = [Path(n) for n in names if n not in known and Path(n).suffix in SOURCE_SUFFIXES]
     if folders:
         _require_a_repository(names, [*params, *arguments], variables)
-    elif runs or all_cases or build or variables:
+    elif runs or all_cases or excluded or build or variables:
         raise InputError(
-            "--run, --all-cases, --build and --build-variable go with a DIR.",
+            "--run, --all-cases, --exclude, --build and --build-variable go with a DIR.",
             "Give the repository's folder, as in: collect check .",
         )
     not_launched: tuple[str, ...] = ()
@@ -144,7 +152,7 @@ def command(
         executor = Executor(cache, timeout, finds_causes=True, finds_edits=fix)
         if folders:
             repository = WholeRepository(
-                folders[0], include_folders, defines, build, variables, runs, all_cases
+                folders[0], include_folders, defines, build, variables, runs, all_cases, excluded
             )
             recheck = functools.partial(
                 check_repository,

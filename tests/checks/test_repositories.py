@@ -86,6 +86,31 @@ def test_every_kernel_of_a_plain_folder_gets_a_row(tmp_path, runs):
         "16 kernels: 4 passed, 7 failed, 1 could not be judged, 4 never launched. "
         "Other code: 0 failed, 1 could not be judged."
     )
+    left = rows(folder, "--exclude", "/sum.cu", "--exclude", "broken.*", "--exclude", "include/")
+    assert {name.split()[0] for name in left} == {"lib/clear.cu", "other/choose.cu"}
+
+
+@compiles
+@pytest.mark.slow
+def test_a_program_that_stops_or_breaks_the_check_costs_only_its_own_kernels(tmp_path, monkeypatch):
+    source = (
+        "__global__ void early() {}\n__global__ void late() {}\n"
+        "int main() { early<<<1, 1>>>(); cudaDeviceSynchronize(); %s late<<<1, 1>>>(); }"
+    )
+    (tmp_path / "stops.cu").write_text("#include <mpi.h>\n" + source % "MPI_Init(0, 0);")
+    (tmp_path / "breaks.cu").write_text(source % "")
+    check = repositories.check_program
+
+    def breaking(program, *arguments, **options):
+        return {}["key"] if "breaks.cu" in program.files else check(program, *arguments, **options)
+
+    monkeypatch.setattr(repositories, "check_program", breaking)
+    found = rows(tmp_path, "--no-strict")
+    assert {name for name, each in found.items() if each["status"] != "cannot_judge"} == {
+        "stops.cu early"
+    }
+    assert "mpi.h" in found["stops.cu late"]["message"]
+    assert "KeyError" in found["breaks.cu main"]["message"]
 
 
 @compiles
@@ -165,6 +190,21 @@ def test_a_first_argument_is_a_choice_only_if_a_switch_takes_it(tmp_path):
         return Tree(tmp_path).cases_of([SourceFile(tmp_path / "a.cu")])
 
     assert (cases("version"), cases("size")) == ([1, 12], [])
+
+
+def test_submodules_and_builds_are_not_the_repositorys_code(tmp_path):
+    names = (
+        "own.cu",
+        "vendor/.git",
+        "vendor/a.cu",
+        "out/CMakeCache.txt",
+        "out/a.cu",
+        ".gitmodules",
+    )
+    for name in (*names, "old/a.cu"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert Tree(tmp_path, ["old/"]).code == [tmp_path / "own.cu"]
 
 
 def test_runs_are_expanded_and_must_name_a_program(tmp_path):

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from collector.benchmarks.includes import INCLUDE, is_toolkit_folder, with_includes
 from collector.builds.front_end.libraries import is_library_header
 from collector.builds.front_end.source_text import SourceText
@@ -34,20 +36,28 @@ _CASE = re.compile(rb"[{}]|\bcase\s+(\d+)\s*:")
 
 
 class Tree:
-    """Hidden folders, builds and what git ignores are left out."""
+    """Hidden folders, builds and what git ignores are left out.
 
-    def __init__(self, root: Path) -> None:
-        self.root, found = root, []
+    `code` is what to check. Other `files`, such as a submodule's, may still be included.
+    """
+
+    def __init__(self, root: Path, excluded: Sequence[str] = ()) -> None:
+        self.root, self._excluded = root, GitIgnoreSpec.from_lines(excluded)
+        self._submodules: list[Path] = []
+        found = []
         for folder, folders, names in os.walk(root):
             folders[:] = sorted(each for each in folders if _is_the_users(Path(folder, each)))
             found += [Path(folder, name) for name in sorted(names)]
-        ignored = git.ignored(root, [".", *(str(each.relative_to(root)) for each in found)])
+            if ".git" in names and Path(folder) != root and (root / ".gitmodules").exists():
+                self._submodules.append(Path(folder))
+        own = [each for each in found if self.is_to_check(each)]
+        ignored = git.ignored(root, [".", *map(self.name_of, own)]) or set()
         # The folder may lie in an ignored one of another repository.
-        if ignored and "." not in ignored and len(ignored) < len(found):
-            found = [each for each in found if str(each.relative_to(root)) not in ignored]
-        self.files = [each for each in found if each.is_file() and os.access(each, os.R_OK)]
-        code = (each for each in self.files if not each.is_symlink())
-        self.code = [each for each in code if each.suffix in (*SOURCE_SUFFIXES, *HEADER_SUFFIXES)]
+        if "." not in ignored and len(ignored) < len(own):
+            own = [each for each in own if self.name_of(each) not in ignored]
+        self.files = [each for each in found if os.access(each, os.R_OK) and each.is_file()]
+        code = (each for each in set(own).intersection(self.files) if not each.is_symlink())
+        self.code = sorted(p for p in code if p.suffix in (*SOURCE_SUFFIXES, *HEADER_SUFFIXES))
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for each in self.files:
             self._by_name[each.name].append(each)
@@ -57,6 +67,12 @@ class Tree:
 
     def name_of(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def is_excluded(self, path: Path) -> bool:
+        return path.is_relative_to(self.root) and self._excluded.match_file(self.name_of(path))
+
+    def is_to_check(self, path: Path) -> bool:
+        return not (self.is_excluded(path) or any(map(path.is_relative_to, self._submodules)))
 
     def has_kernels(self, file: SourceFile) -> bool:
         return any(b"__global__" in self.text_of(path).data for path in self.included_by(file))
@@ -138,7 +154,7 @@ class Tree:
 
 
 def _is_the_users(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name in ("node_modules", RUNS_FOLDER):
+    if folder.name.startswith(".") or folder.name in ("node_modules", "CMakeFiles", RUNS_FOLDER):
         return False
     # A benchmark is checked by its name, with the host code that is generated for it.
     if os.path.exists(folder / "benchmark.toml"):  # noqa: PTH110

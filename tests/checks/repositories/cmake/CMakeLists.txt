@@ -7,7 +7,7 @@ set(THREADS 64 CACHE STRING "")
 configure_file(include/config.h.in ${PROJECT_SOURCE_DIR}/include/config.h)
 file(WRITE ${PROJECT_SOURCE_DIR}/configured.txt yes)
 
-add_library(kernels STATIC src/fill.cu)
+add_library(kernels STATIC src/fill.cu src/host.cpp)
 target_include_directories(kernels PUBLIC include)
 target_compile_options(kernels PRIVATE --use_fast_math -Xcompiler=-Wall,-DVALUE=3)
 set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES 80)

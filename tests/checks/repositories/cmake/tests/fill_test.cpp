@@ -2,9 +2,10 @@
 #include <cstdio>
 #include <cstdlib>
 void fill_buffer(int* x);
+int bytes_for(int count);
 int main(int, char** argv) {
   int count, *x;
   if (!getenv("FILL") || fscanf(fopen(argv[1], "r"), "%d", &count) != 1) return 1;
-  cudaMalloc(&x, count * sizeof(int));
+  cudaMalloc(&x, bytes_for(count));
   fill_buffer(x);
 }
