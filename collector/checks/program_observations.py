@@ -36,7 +36,7 @@ class ProgramRuns:
     def only_intermediates_differ(self) -> bool:
         """True if, say, one launch leaves a sum for each wave, and the next adds those up."""
         alone = self.wide_alone
-        if alone is None or self.complaint or alone.ran_out_of_time:
+        if alone is None or self.complaint or alone.ran_out_of_time or alone.host_fault:
             return False
         if self.file_difference and not self.adapts_to_the_width:
             return False
@@ -95,6 +95,10 @@ def observe_launch(runs: ProgramRuns, launch: LaunchRecord) -> Observation | Non
         alone = runs.wide_alone
         if alone and alone.ran_out_of_time and not alone.seen:
             return Observation(not_covered=_unsettled(difference))
+        if alone and alone.host_fault and not alone.seen:
+            summary = "a fault of the host code came before this difference could reach a result"
+            found = Diagnostic("earlier_launch", summary, difference.place)
+            return Observation(not_covered=found.noting(difference.sentence))
         return Observation(
             wrong_output=difference,
             right_at=CUDA_WARP,

@@ -64,3 +64,9 @@ def test_buffers_print_in_their_own_types(check_program):
     assert "u[0] is 4000000064 at 64 lanes and 4000000032 at 32" in found["words"]["message"]
     assert "h[0] is 0.5 at 64 lanes and 0.25 at 32" in found["halves"]["message"]
     assert "c[1].at.y is -64 at 64 lanes and -32 at 32" in found["cells"]["message"]
+
+
+def test_a_host_fault_before_the_copy_back_gives_a_wrong_kernel_no_pass(check_program):
+    kernel = "__global__ void lanes(float* y) { y[threadIdx.x] = warpSize; }\n"
+    found = check_program(program(kernel, "lanes<<<1, n>>>(y); cudaMemset(x, 0, 8 * n);"))
+    assert statuses(found) == {"lanes": "cannot_judge", "main": "fail"}
