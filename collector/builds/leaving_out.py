@@ -11,7 +11,7 @@ from collector.benchmarks.includes import split_include_flags
 from collector.builds.front_end.editing import EditedUnit
 from collector.builds.front_end.libraries import header_in_place_of, is_unused_library
 from collector.builds.front_end.passes import FrontEnd, Unit
-from collector.builds.front_end.reach import Declaration, Reach
+from collector.builds.front_end.reach import Declaration, Reachable
 from collector.builds.front_end.source_text import Cut, SourceText
 from collector.builds.sources import Sources, write_files
 
@@ -49,7 +49,7 @@ def _cut_files(sources: Sources, is_cuda: bool) -> tuple[dict[str, bytes], list[
         unit = Unit(Path(work), f"./{sources.entry}", flags, is_cuda, 32 if is_cuda else 64)
         edited = EditedUnit(FrontEnd(), unit, files=sources.own_files)
         edited.drop_missing_headers(["device"])
-        reach = Reach(edited, roots, keeps_host=not host)
+        reach = Reachable(edited, roots, keeps_host=not host)
     files, left_out = {}, []
     for name, whole in sources.own_files.items():
         text, original = edited.text(name), SourceText(whole)

@@ -11,7 +11,7 @@ from collector.builds.buffer_roles import role_in
 from collector.builds.front_end.editing import EditedUnit
 from collector.builds.front_end.outline import is_class
 from collector.builds.front_end.passes import FrontEnd, Unit
-from collector.builds.front_end.reach import Reach
+from collector.builds.front_end.reach import Reachable
 from collector.builds.front_end.syntax_tree import (
     Node,
     children,
@@ -95,7 +95,7 @@ class KernelFile:
     def signature(self, name: str) -> KernelSignature:
         declared = self._kernels[name]
         kernel = pattern_of(declared)
-        kept = Reach(self._edited, [kernel["name"]], keeps_host=False).kept
+        kept = Reachable(self._edited, [kernel["name"]], keeps_host=False).kept
         reached = [node for each in kept for node in each.part.declared]
         inside = [each for node in reached for each in descendants(node)]
         unset = [

@@ -10,7 +10,7 @@ from pathlib import Path
 from collector.benchmarks.accuracy import agree
 from collector.benchmarks.plan import Plan, PlannedVariant
 from collector.benchmarks.tensors import Case
-from collector.checks.causes import Subject
+from collector.checks.causes import FailingCode
 from collector.checks.judge import INDEPENDENT_OF_DATA, OUR_LIMITS, Difference, Observation
 from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary
 from collector.executor.compile_errors import BuildError
@@ -68,7 +68,7 @@ class CaseRunner:
         binary = self.executor.build(self.plan, self.variant, wavefront)
         return self.executor.run(binary, self.plan, self.variant, self.case, self.work, **settings)
 
-    def subject(self) -> Subject:
+    def subject(self) -> FailingCode:
         def runs_right(binary: CpuBinary, settings: Mapping[str, object]) -> bool:
             run = functools.partial(
                 self.executor.run, binary, self.plan, self.variant, self.case, self.work
@@ -80,7 +80,7 @@ class CaseRunner:
 
         kernels = dict.fromkeys(function_name(launch.kernel) for launch in self.variant.launches)
         binary = self.executor.build(self.plan, self.variant, WAVEFRONT)
-        return Subject(
+        return FailingCode(
             self.executor.job(self.plan, self.variant), binary, list(kernels), runs_right
         )
 

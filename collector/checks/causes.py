@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from collector.benchmarks.host_program import HARNESS, HOST_FILE
 from collector.benchmarks.includes import with_includes
 from collector.checks import suspects
-from collector.checks.suspects import Edit, Kind, Suspects
+from collector.checks.suspects import CauseKind, Edit, Suspects
 from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary, CpuBuilder, CpuJob
 from collector.executor.compile_errors import BuildError
 from collector.executor.diagnostics import Diagnostic, Place
@@ -22,7 +22,7 @@ _MOST_TRIALS = 20
 _MOST_SINGLE_NUMBERS = 6
 # With these, only the width tells the build from the one for an MI300X.
 _AS_ON_AMD = ("-UKE_CUDA_MEANINGS", "-UKE_NVCC_MACROS")
-_CAPABILITY = Kind(
+_CAPABILITY = CauseKind(
     "capability_test",
     "it tests `major`, and an MI300X reports 9.4, which is not Hopper",
     "test the capability only where __HIP_PLATFORM_AMD__ is not defined",
@@ -30,7 +30,7 @@ _CAPABILITY = Kind(
 # By the name that ke_calls.h reports, the macro that gives CUDA's meaning back, and the spelling.
 _MEANINGS = {
     ("min_max", "-DKE_CUDA_MIN_MAX", rb"(?<![\w:.])(min|max)\s*\("): suspects.MIN_MAX.kind,
-    ("fp8", "-DKE_CUDA_FP8", rb"__nv_fp8"): Kind(
+    ("fp8", "-DKE_CUDA_FP8", rb"__nv_fp8"): CauseKind(
         "fp8_kind",
         "gfx942's 8-bit floats are the fnuz kinds, with another bias: e4m3 ends at 240, not at 448",
         "scale to the type's own largest value, and convert any bits that were made for NVIDIA",
@@ -39,7 +39,7 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Subject:
+class FailingCode:
     """Code that is right at 32 lanes, and in which `kernels` go wrong as `binary` has them.
 
     `runs_right` takes a build and the executor's settings. `meanings` has the first line at which
@@ -58,15 +58,15 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Cause:
-    kind: Kind
+class FoundCause:
+    kind: CauseKind
     places: Sequence[Place]
     # Empty where the experiment changed a setting, and not the source.
     edits: Sequence[Edit] = ()
 
 
 def with_cause(
-    found: Diagnostic, subject: Subject, builder: CpuBuilder, seconds: float
+    found: Diagnostic, subject: FailingCode, builder: CpuBuilder, seconds: float
 ) -> Diagnostic:
     """The search stops after about `seconds`."""
     search = CauseSearch(subject, builder, seconds)
@@ -92,7 +92,7 @@ class CauseSearch:
     """Every experiment has the `given` edits too."""
 
     def __init__(
-        self, subject: Subject, builder: CpuBuilder, seconds: float, given: Sequence[Edit] = ()
+        self, subject: FailingCode, builder: CpuBuilder, seconds: float, given: Sequence[Edit] = ()
     ) -> None:
         self._subject, self._builder, self._given = subject, builder, given
         self._deadline, self._trials = time.monotonic() + seconds, 0
@@ -102,19 +102,19 @@ class CauseSearch:
         self.own_lines = own
         self.suspects = Suspects(_users_files(subject.job), elsewhere)
 
-    def causes(self) -> Iterator[Cause]:
+    def causes(self) -> Iterator[FoundCause]:
         subject, found = self._subject, self.suspects
         if subject.capability_at and self.is_right(nvidia_capability=True):
             tests = [
                 p for p in subject.capability_at if re.search(rb"[<>=!]=?\s*\d", found.line_at(p))
             ]
-            yield Cause(_CAPABILITY, (tests or subject.capability_at)[:1])
+            yield FoundCause(_CAPABILITY, (tests or subject.capability_at)[:1])
         for (name, flag, spelt), kind in _MEANINGS.items():
             places = (
                 [subject.meanings[name]] if name in subject.meanings else found.lines_with(spelt)
             )
             if subject.job.is_cuda and places and self.is_right(flags=(flag,)):
-                yield Cause(kind, places if len(places) == 1 else [])
+                yield FoundCause(kind, places if len(places) == 1 else [])
         yield from self.among(found.by(suspects.DEVICE_MACRO))
         if subject.job.is_cuda:
             yield from self.among(found.by(suspects.CUDA_ARCH))
@@ -124,7 +124,7 @@ class CauseSearch:
         for edit in numbers[:_MOST_SINGLE_NUMBERS]:
             yield from self.among([edit])
         if len(subject.kernels) == 1 and self.is_right(doubled_grid=subject.kernels[0]):
-            yield Cause(
+            yield FoundCause(
                 suspects.WIDER_GRID.kind, [subject.launched_at] if subject.launched_at else []
             )
         together = found.of_all_numbers()
@@ -141,7 +141,7 @@ class CauseSearch:
             return True
         return self._subject.runs_right(binary, {"nvidia": False})
 
-    def among(self, edits: Sequence[Edit]) -> Iterator[Cause]:
+    def among(self, edits: Sequence[Edit]) -> Iterator[FoundCause]:
         """If the edits together make it right, those of them that it cannot do without."""
         if not (edits and self.is_right(edits)):
             return
@@ -161,7 +161,7 @@ class CauseSearch:
                 needed.append(edit)
         if needed:
             places = list(dict.fromkeys(edit.place for edit in needed))
-            yield Cause(needed[0].rule.kind, places, edits)
+            yield FoundCause(needed[0].rule.kind, places, edits)
 
     @property
     def is_spent(self) -> bool:

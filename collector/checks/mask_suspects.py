@@ -8,9 +8,9 @@ from collector.checks.suspects import (
     NARROW_TYPE,
     VOTE,
     WIDER_COUNTS,
+    CauseKind,
     Edit,
-    Kind,
-    Rule,
+    EditRule,
     Suspects,
     substituting,
 )
@@ -18,8 +18,8 @@ from collector.executor.diagnostics import Place
 
 FULL, ACTIVE = b"WAVE_FULL_MASK", b"WAVE_ACTIVE_MASK"
 _KINDS = {
-    FULL: Kind("lane_mask", "a lane mask has only 32 bits", "give it the wave's width"),
-    ACTIVE: Kind(
+    FULL: CauseKind("lane_mask", "a lane mask has only 32 bits", "give it the wave's width"),
+    ACTIVE: CauseKind(
         "lane_mask",
         "the mask must name the wave's active lanes, and not all of them are active",
         "use __activemask() on AMD",
@@ -46,11 +46,13 @@ def of_masks(found: Suspects, own: Collection[Place], mask: bytes) -> list[Edit]
     continuing = substituting((rb"^(\s*)%s(?=\s*,)" % ones, rb"\1" + mask))
 
     kind = _KINDS[mask]
-    edits = found.by(Rule(kind, defining))
+    edits = found.by(EditRule(kind, defining))
     edits += [
-        e for e in found.by(Rule(kind, passing), Rule(kind, using)) if _is_run(found, own, e.place)
+        e
+        for e in found.by(EditRule(kind, passing), EditRule(kind, using))
+        if _is_run(found, own, e.place)
     ]
-    for edit in found.by(Rule(kind, continuing)):
+    for edit in found.by(EditRule(kind, continuing)):
         above = Place(edit.place.file, max(edit.place.line - 1, 1))
         if re.search(rb"%s\s*\(\s*$" % _TAKES_A_MASK, found.line_at(above)):
             edits += [edit] if _is_run(found, own, above) else []
@@ -76,8 +78,10 @@ def _in_halves(line: bytes) -> bytes:
     )
 
 
-_HALVES = Rule(
-    Kind("wavefront", "the code works in groups of 32 lanes", "keep each half of a wave apart"),
+_HALVES = EditRule(
+    CauseKind(
+        "wavefront", "the code works in groups of 32 lanes", "keep each half of a wave apart"
+    ),
     _in_halves,
 )
 

@@ -9,16 +9,16 @@ from typing import get_args
 from collector.builds.front_end.errors import errors_of
 from collector.builds.front_end.passes import Pass
 from collector.checks import suspects
-from collector.checks.causes import CauseSearch, Subject
+from collector.checks.causes import CauseSearch, FailingCode
 from collector.checks.judge import HARM_OF_A_PATCH, Judgement, Mending
 from collector.checks.mask_suspects import ACTIVE, FULL, of_halves, of_masks
-from collector.checks.suspects import Edit, Rule
+from collector.checks.suspects import Edit, EditRule
 from collector.executor.building import CpuBinary, CpuBuilder
 from collector.executor.diagnostics import Diagnostic, Place
 
 # Most of a search's time goes to the compiler, which a short --timeout says nothing of.
 _LEAST_SECONDS = 120
-_WARP_SIZE = Rule(
+_WARP_SIZE = EditRule(
     suspects.WHOLE_WARP.kind, suspects.substituting((rb"\bWAVE_LANES\b", b"warpSize"))
 )
 
@@ -60,7 +60,7 @@ class Mender:
     origins: Mapping[str, Path] | None = None
     _edits: Sequence[Edit] = ()
 
-    def mend(self, subject: Subject) -> Mending:
+    def mend(self, subject: FailingCode) -> Mending:
         search = self._search(subject)
         if self._edits and search.is_right():
             return self._mending(subject, search, [], is_right=True)
@@ -76,7 +76,7 @@ class Mender:
         self._edits = [*self._edits, *edits]
         return mending
 
-    def _attempts(self, subject: Subject, masks: Sequence[Edit]) -> Iterator[Sequence[Edit]]:
+    def _attempts(self, subject: FailingCode, masks: Sequence[Edit]) -> Iterator[Sequence[Edit]]:
         """The edits that work, the plainest first."""
         search = self._search(subject)
         found, own = search.suspects, search.own_lines
@@ -103,7 +103,7 @@ class Mender:
                 yield self._trimmed(subject, base, cause.edits)
 
     def _trimmed(
-        self, subject: Subject, masks: Sequence[Edit], others: Sequence[Edit] = ()
+        self, subject: FailingCode, masks: Sequence[Edit], others: Sequence[Edit] = ()
     ) -> list[Edit]:
         """Without the needless edits of variables that only share a mask's name."""
         search, edits = self._search(subject), [*masks, *others]
@@ -114,12 +114,12 @@ class Mender:
                 edits = rest
         return edits
 
-    def _search(self, subject: Subject, given: Sequence[Edit] = ()) -> CauseSearch:
+    def _search(self, subject: FailingCode, given: Sequence[Edit] = ()) -> CauseSearch:
         seconds = max(self.seconds, _LEAST_SECONDS)
         return CauseSearch(subject, self.builder, seconds, [*self._edits, *given])
 
     def _mending(
-        self, subject: Subject, search: CauseSearch, edits: Sequence[Edit], is_right: bool
+        self, subject: FailingCode, search: CauseSearch, edits: Sequence[Edit], is_right: bool
     ) -> Mending:
         lines, file_of = {}, functools.partial(self._users_file, subject.job.folder)
         for place, line in search.suspects.rewritten([*self._edits, *edits]).items():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from collector.builds.compiling import in_parallel
-from collector.checks.causes import Subject
+from collector.checks.causes import FailingCode
 from collector.checks.program_observations import ProgramRuns
 from collector.checks.written_files import file_difference
 from collector.executor.building import CUDA_WARP, WAVEFRONT, CpuBinary, CpuJob
@@ -61,7 +61,7 @@ class ProgramRunner:
 
     def subject(
         self, runs: ProgramRuns, job: CpuJob, launch: int | None, also: Sequence[str] = ()
-    ) -> Subject:
+    ) -> FailingCode:
         """For the cause of what goes wrong in a launch at 64 lanes, or else in the host code.
 
         The kernels in `also` must stay right.
@@ -76,7 +76,7 @@ class ProgramRunner:
         for _, (kind, *place) in runs.first.execution.of_kind("meaning"):
             if kind not in meanings and (found := runs.first.execution.place(place)):
                 meanings[kind] = found
-        return Subject(
+        return FailingCode(
             job,
             binary,
             [record.kernel] if record else [],

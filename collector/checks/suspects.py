@@ -25,7 +25,7 @@ WIDER_COUNTS = (
 
 
 @dataclass(frozen=True)
-class Kind:
+class CauseKind:
     """A kind of cause. `reason` and `fix` are clauses, as in a Diagnostic."""
 
     code: str
@@ -34,15 +34,15 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Rule:
-    kind: Kind
+class EditRule:
+    kind: CauseKind
     rewrite: Callable[[bytes], bytes]
 
 
 @dataclass(frozen=True)
 class Edit:
     place: Place
-    rule: Rule
+    rule: EditRule
 
 
 def substituting(*pairs: tuple[bytes, bytes], only_in: bytes = b"") -> Callable[[bytes], bytes]:
@@ -107,8 +107,8 @@ def _with_a_wider_grid(line: bytes) -> bytes:
 
 _CONDITION = rb"^\s*#\s*(el)?if"
 _ON_AMD = b"defined(__HIP_DEVICE_COMPILE__)"
-DEVICE_MACRO = Rule(
-    Kind(
+DEVICE_MACRO = EditRule(
+    CauseKind(
         "device_macro",
         "only the device pass defines this macro, so the host code gets another value than the "
         "kernels do",
@@ -116,8 +116,8 @@ DEVICE_MACRO = Rule(
     ),
     substituting((rb"__(GFX9|gfx942|CDNA3|HIP_DEVICE_COMPILE)__", b"__HIP__"), only_in=_CONDITION),
 )
-CUDA_ARCH = Rule(
-    Kind(
+CUDA_ARCH = EditRule(
+    CauseKind(
         "cuda_arch",
         "hipcc does not define __CUDA_ARCH__, so the kernel takes the other branch",
         "test __HIP_DEVICE_COMPILE__ as well",
@@ -130,16 +130,16 @@ CUDA_ARCH = Rule(
         only_in=_CONDITION,
     ),
 )
-BIT_COUNT = Rule(
-    Kind(
+BIT_COUNT = EditRule(
+    CauseKind(
         "unsigned_intrinsic",
         "HIP's __ffs and __popc return unsigned, where CUDA's return int",
         "cast the result to int",
     ),
     substituting((rb"\b(__(?:ffs|popc)(?:ll)?\s*\()", rb"(int)\1")),
 )
-NARROW_VOTE = Rule(
-    Kind(
+NARROW_VOTE = EditRule(
+    CauseKind(
         "wavefront",
         "it keeps only 32 of a wave's 64 bits",
         "hold lane masks in unsigned long long, and use __popcll and __ffsll",
@@ -152,44 +152,44 @@ NARROW_VOTE = Rule(
         *WIDER_COUNTS,
     ),
 )
-HALF_A_WARP = Rule(
-    Kind("wavefront", "its 16 is half of a 32-lane warp", "use warpSize / 2"),
+HALF_A_WARP = EditRule(
+    CauseKind("wavefront", "its 16 is half of a 32-lane warp", "use warpSize / 2"),
     _following_the_wave((b"16", b"WAVE_LANES / 2")),
 )
-MISSING_STEP = Rule(
-    Kind(
+MISSING_STEP = EditRule(
+    CauseKind(
         "wavefront",
         "the shuffles start at 16, so they span only 32 of a wave's 64 lanes",
         "loop from warpSize / 2",
     ),
     _with_one_more_step,
 )
-WHOLE_WARP = Rule(
-    Kind(
+WHOLE_WARP = EditRule(
+    CauseKind(
         "wavefront",
         "its number stands for a warp of 32 lanes",
         "derive it from warpSize, which the host has in the device's properties",
     ),
     _with_a_whole_wave,
 )
-FOLLOWS_THE_WAVE = Rule(
-    Kind(
+FOLLOWS_THE_WAVE = EditRule(
+    CauseKind(
         "wavefront",
         "it follows warpSize, while the code around it counts 32",
         "use one width throughout: warpSize, or 32",
     ),
     substituting((rb"(?<![\w.>])warpSize\b", b"32")),
 )
-WIDER_GRID = Rule(
-    Kind(
+WIDER_GRID = EditRule(
+    CauseKind(
         "wavefront",
         "the grid is sized for warps of 32, and a block has half as many waves of 64",
         "size the grid by warpSize, which the host has in the device's properties",
     ),
     _with_a_wider_grid,
 )
-MIN_MAX = Rule(
-    Kind(
+MIN_MAX = EditRule(
+    CauseKind(
         "min_max",
         "under hipcc, min and max take int on the host, and mix types otherwise than CUDA's",
         "use std::min and std::max, or fminf and fmaxf, on values of one type",
@@ -206,7 +206,7 @@ class Suspects:
         self._sources = {name: SourceLines(text) for name, text in texts.items()}
         self._code = {name: source.code for name, source in self._sources.items()}
 
-    def by(self, *rules: Rule) -> list[Edit]:
+    def by(self, *rules: EditRule) -> list[Edit]:
         return [edit for edit, _ in self._with_surroundings(rules)]
 
     def of_votes(self) -> list[Edit]:
@@ -252,7 +252,7 @@ class Suspects:
     def applied(self, edits: Sequence[Edit]) -> dict[str, bytes]:
         return with_lines(self.rewritten(edits), self._texts.__getitem__)
 
-    def _with_surroundings(self, rules: Sequence[Rule]) -> Iterator[tuple[Edit, bytes]]:
+    def _with_surroundings(self, rules: Sequence[EditRule]) -> Iterator[tuple[Edit, bytes]]:
         for name, lines in self._code.items():
             for index, line in enumerate(lines):
                 place = Place(name, index + 1)

@@ -32,7 +32,7 @@ _BRANCHES = {
 
 
 @dataclass(frozen=True)
-class Part:
+class SourcePart:
     """A declaration or a statement. `nodes` are none if clang dropped it, or several if a
     macro or one declaration made several."""
 
@@ -66,7 +66,7 @@ class Outline:
         self.text, self._is_here = text, is_here
         self.declarations = list(self._in_namespace(declarations, 0, len(text.data)))
 
-    def around(self, offset: int) -> list[Part]:
+    def around(self, offset: int) -> list[SourcePart]:
         """The parts that hold an offset, outermost first. A lambda is not looked into."""
         found, parts = [], self.declarations
         while part := next((each for each in parts if each.start <= offset < each.end), None):
@@ -74,7 +74,7 @@ class Outline:
             parts = self.inside(part)
         return found
 
-    def inside(self, part: Part) -> list[Part]:
+    def inside(self, part: SourcePart) -> list[SourcePart]:
         node = part.node
         if not part.is_statement and (body := body_of(node)):
             node = body
@@ -84,7 +84,7 @@ class Outline:
             taken = slice(-2, None) if node.get("hasElse") else _BRANCHES[node["kind"]]
             spans = [(self.span(each), each) for each in children(node)[taken]]
             return [
-                Part(own[0], self.text.after_semicolon(own[1]), (each,), is_statement=True)
+                SourcePart(own[0], self.text.after_semicolon(own[1]), (each,), is_statement=True)
                 for own, each in spans
                 if own and span[0] < own[0] and each["kind"] != "NullStmt"
             ]
@@ -111,7 +111,7 @@ class Outline:
         start = self.text.code.find(b"{", *span)
         return (start, span[1]) if start >= 0 else None
 
-    def _in_namespace(self, nodes: Sequence[Node], start: int, end: int) -> Iterator[Part]:
+    def _in_namespace(self, nodes: Sequence[Node], start: int, end: int) -> Iterator[SourcePart]:
         for part in self._divided(list(self._brought_here(nodes)), start, end, False):
             if len(part.nodes) == 1 and _is_namespace(node := part.nodes[0]):
                 left, right = self.braces(node) or self._between_macros(node)
@@ -136,10 +136,10 @@ class Outline:
 
     def _divided(
         self, nodes: Sequence[Node], start: int, end: int, are_statements: bool
-    ) -> list[Part]:
+    ) -> list[SourcePart]:
         known = self._merged(nodes, start, end)
         ends, depth, done = [], 0, start
-        for each in (*known, Part(end, end, ())):
+        for each in (*known, SourcePart(end, end, ())):
             ends += [span[1] for span in self.text.conditionals(done, each.start) if depth == 0]
             for found in _PUNCTUATION.finditer(self.text.code, done, each.start):
                 depth += (found[0] in b"({") - (found[0] in b")}")
@@ -155,23 +155,25 @@ class Outline:
                 held = [each for each in known if start <= each.start < stop]
                 first = min([code.start(), *(each.start for each in held)])
                 own = tuple(node for each in held for node in each.nodes)
-                parts.append(Part(first, stop, own, are_statements))
+                parts.append(SourcePart(first, stop, own, are_statements))
             start = stop
         return parts
 
-    def _merged(self, nodes: Sequence[Node], start: int, end: int) -> list[Part]:
+    def _merged(self, nodes: Sequence[Node], start: int, end: int) -> list[SourcePart]:
         spans = [(self.span(node), node) for node in nodes if _is_written(node)]
         within = [
             (span, node) for span, node in spans if span and start <= span[0] < span[1] <= end
         ]
-        merged: list[Part] = []
+        merged: list[SourcePart] = []
         for (first, last), node in sorted(within, key=lambda each: each[0]):
             if not merged or merged[-1].end <= first:
-                merged.append(Part(first, last, (node,)))
+                merged.append(SourcePart(first, last, (node,)))
             # A header that is included twice declares everything twice.
             elif (merged[-1].start, merged[-1].end) != (first, last) or _ends_in_macro(node):
                 before = merged.pop()
-                merged.append(Part(before.start, max(before.end, last), (*before.nodes, node)))
+                merged.append(
+                    SourcePart(before.start, max(before.end, last), (*before.nodes, node))
+                )
         return merged
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from collector.builds.front_end.editing import EditedUnit
 from collector.builds.front_end.libraries import is_library_name
-from collector.builds.front_end.outline import Outline, Part, is_class
+from collector.builds.front_end.outline import Outline, SourcePart, is_class
 from collector.builds.front_end.syntax_tree import (
     Node,
     body_of,
@@ -38,13 +38,13 @@ class Declaration:
     """
 
     file: str
-    part: Part
+    part: SourcePart
     head: set[str]
     written: set[str]
     holder: "Declaration | None" = None
 
 
-class Reach:
+class Reachable:
     """`roots` are names. Unless `keeps_host`, host code stays only where clang sees it used."""
 
     def __init__(self, edited: EditedUnit, roots: Collection[str], keeps_host: bool) -> None:
@@ -124,7 +124,9 @@ class Reach:
 def _declarations(edited: EditedUnit, file: str) -> Iterator[Declaration]:
     outline, text = edited.outline(file, "device"), edited.text(file)
 
-    def declaration(part: Part, apart: list[Part], holder: Declaration | None) -> Declaration:
+    def declaration(
+        part: SourcePart, apart: list[SourcePart], holder: Declaration | None
+    ) -> Declaration:
         edges = [part.start, *(at for each in apart for at in (each.start, each.end)), part.end]
         written = set().union(*map(text.names, edges[::2], edges[1::2]))
         brace = text.code.find(b"{", part.start, part.end)
@@ -137,14 +139,14 @@ def _declarations(edited: EditedUnit, file: str) -> Iterator[Declaration]:
         yield from (declaration(member, [], whole) for member in members)
 
 
-def _optional_members(outline: Outline, part: Part) -> list[Part]:
+def _optional_members(outline: Outline, part: SourcePart) -> list[SourcePart]:
     """None in a class with virtual functions, which are called without being named."""
     if not is_class(part.node) or part.node.get("definitionData", {}).get("isPolymorphic"):
         return []
     return [member for member in outline.inside(part) if body_of(member.node)]
 
 
-def _local_names(part: Part) -> set[str]:
+def _local_names(part: SourcePart) -> set[str]:
     """A function's own variables. Where one hides a name that is used too, clang refers to it."""
     inside = descendants(part.node) if body_of(part.node) else ()
     return {each.get("name", "") for each in inside if each["kind"] in _VARIABLES}

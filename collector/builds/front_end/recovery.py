@@ -10,7 +10,7 @@ from pathlib import Path
 from collector.builds.front_end.editing import PASSES, EditedUnit
 from collector.builds.front_end.errors import CompilerError, Location
 from collector.builds.front_end.libraries import is_library_header, names_from
-from collector.builds.front_end.outline import Part
+from collector.builds.front_end.outline import SourcePart
 from collector.builds.front_end.passes import FrontEnd, Pass, Unit
 from collector.builds.front_end.remedies import Remedy, function_around, remedies
 from collector.builds.front_end.source_text import Cut
@@ -171,7 +171,7 @@ class _Recovery:
         )
         return Refusal(error, root or error, side, function, tuple(filter(None, callers)), removed)
 
-    def _parts_at(self, location: Location, side: Pass) -> list[Part]:
+    def _parts_at(self, location: Location, side: Pass) -> list[SourcePart]:
         file, offset = self.edited.place_of(location)
         return self.edited.outline(file, side).around(offset)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from collector.builds.front_end.outline import Outline, Part, is_class
+from collector.builds.front_end.outline import Outline, SourcePart, is_class
 from collector.builds.front_end.passes import Pass
 from collector.builds.front_end.source_text import Cut
 from collector.builds.front_end.syntax_tree import (
@@ -31,7 +31,7 @@ class Remedy:
     removed: tuple[str, ...] | None = None
 
 
-def function_around(parts: Sequence[Part]) -> Function | None:
+def function_around(parts: Sequence[SourcePart]) -> Function | None:
     functions = (function_of(node) for part in parts for node in part.declared)
     return next(filter(None, functions), None)
 
@@ -72,7 +72,7 @@ def _remedies(outline: Outline, offset: int, side: Pass, number: int) -> Iterato
             yield Remedy((Cut(part.start, part.end),), part.names)
 
 
-def _statements(outline: Outline, parts: Sequence[Part]) -> Iterator[tuple[int, int]]:
+def _statements(outline: Outline, parts: Sequence[SourcePart]) -> Iterator[tuple[int, int]]:
     text = outline.text
     for holder, part in reversed(list(itertools.pairwise(parts))):
         if not part.is_statement:
@@ -116,7 +116,7 @@ def _class_tail(outline: Outline, node: Node) -> int | None:
     return found.start() if found else None
 
 
-def _is_no_field(outline: Outline, member: Part) -> bool:
+def _is_no_field(outline: Outline, member: SourcePart) -> bool:
     if member.nodes:
         return all(node["kind"] != "FieldDecl" for node in member.nodes) and bool(member.names)
     is_harmless = re.compile(rb"(using|typedef|friend|static|static_assert|template)\b")

@@ -22,7 +22,7 @@ from collector.builds.repositories.description import (
     UnreadableBuildError,
 )
 
-Json = dict[str, Any]
+Reply = dict[str, Any]
 _SETTING = re.compile(
     r"(?m)^set\((source_file|CUDA_NVCC_(?:FLAGS|INCLUDE_DIRS|COMPILE_DEFINITIONS))"
     r" (.*?)\)(?: #.*)?$"
@@ -78,8 +78,8 @@ def read_cmake_project(
     )
 
 
-def _loaded(file: Path) -> Json:
-    loaded: Json = json.loads(os.fsdecode(file.read_bytes()))
+def _loaded(file: Path) -> Reply:
+    loaded: Reply = json.loads(os.fsdecode(file.read_bytes()))
     return loaded
 
 
@@ -97,7 +97,7 @@ def _generated_in_the_tree(sandbox: Sandbox, folder: Path) -> dict[Path, Path]:
 
 
 def _sources_of(
-    target: Json, folder: Path, build: Path, generated: Mapping[Path, Path]
+    target: Reply, folder: Path, build: Path, generated: Mapping[Path, Path]
 ) -> Iterator[SourceFile]:
     here = absolute(target["paths"]["build"], build)
     by_scripts = dict(_compiled_by_find_cuda(here / "CMakeFiles" / f"{target['name']}.dir"))
@@ -115,7 +115,7 @@ def _sources_of(
             yield SourceFile(path, flags)
 
 
-def _flags_of_group(group: Json, folder: Path) -> tuple[str, ...]:
+def _flags_of_group(group: Reply, folder: Path) -> tuple[str, ...]:
     named = [f"-I{each['path']}" for each in group.get("includes", ())]
     named += [f"-D{each['define']}" for each in group.get("defines", ())]
     fragments = group.get("compileCommandFragments", ())
@@ -141,7 +141,7 @@ def _compiled_by_find_cuda(folder: Path) -> Iterator[tuple[Path, tuple[str, ...]
             yield absolute(source, folder), flags_of(words, folder, is_nvcc=True)
 
 
-def _libraries(key: str, targets: Mapping[str, Json]) -> list[str]:
+def _libraries(key: str, targets: Mapping[str, Reply]) -> list[str]:
     found = [key]
     for each in found:
         for other in (needed["id"] for needed in targets[each].get("dependencies", ())):
