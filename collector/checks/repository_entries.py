@@ -13,6 +13,7 @@ from collector.executor.diagnostics import Diagnostic, Place
 NOT_LAUNCHED = "not_launched"
 # The name of an entry for a fault that is in no kernel, in a file that has no main.
 OTHER_CODE = "other code"
+_NO_KERNELS = (HOST_CODE, OTHER_CODE)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def entries_of_repository(
                 seen[HOST_CODE, program.main].append(each)
     compiled: dict[tuple[str, Place | None], Compilation] = {}
     for kernel, compilations in kernels.items():
-        key = (kernel.name, Place.of(kernel.file, kernel.line))
+        key: tuple[str, Place | None] = (kernel.name, Place.of(kernel.file, kernel.line))
         order = ("failed", "compiled", "not_compiled")
         compilation = min(compilations, key=lambda c: order.index(c.outcome), default=None)
         if compilation:
@@ -57,36 +58,26 @@ def entries_of_repository(
             seen[key].append(_unlaunched(kernel, compilation, users))
     for (name, place), faults in other_faults.items():
         seen[name, place] += [_entry(name, judge(Observation(each))) for each in faults]
-    entries = [
-        replace(_worst(found), defined_at=key[1], compilation=compiled.get(key))
-        for key, found in seen.items()
-        if found
-    ]
-    return sorted(_without_repeats(entries), key=_position)
+    entries = []
+    given: set[tuple[str, Place] | None] = set()
+    # A fault that a kernel has, or that many files include, is not repeated for other code.
+    for key in sorted(seen, key=lambda key: (key[0] in _NO_KERNELS, str(key[1]))):
+        found = [e for e in seen[key] if is_a_kernel(e) or _failure_of(e) not in given - {None}]
+        if found:
+            entry = found[0] if len(found) == 1 else worst(found)
+            entries.append(replace(entry, defined_at=key[1], compilation=compiled.get(key)))
+            given.add(_failure_of(entry))
+    return sorted(entries, key=_position)
 
 
 def is_a_kernel(entry: Checked) -> bool:
-    return entry.name not in (HOST_CODE, OTHER_CODE)
+    return entry.name not in _NO_KERNELS
 
 
-def _worst(entries: Sequence[Checked]) -> Checked:
-    return entries[0] if len(entries) == 1 else worst(entries)
-
-
-def _without_repeats(entries: Sequence[Checked]) -> list[Checked]:
-    """A kernel's failure that stopped its program, or that many files include, is given once."""
-
-    def fault(entry: Checked) -> object:
-        found = entry.judgement.diagnostic
-        return entry.judgement.status == "fail" and found.symptom and (found.code, found.symptom)
-
-    given = {fault(each) for each in entries if is_a_kernel(each)}
-    kept = []
-    for each in entries:
-        if is_a_kernel(each) or not (fault(each) and fault(each) in given):
-            kept.append(each)
-            given.add(fault(each))
-    return kept
+def _failure_of(entry: Checked) -> tuple[str, Place] | None:
+    found = entry.judgement.diagnostic
+    has_failed = entry.judgement.status == "fail"
+    return (found.code, found.symptom) if has_failed and found.symptom else None
 
 
 def _unlaunched(kernel: Function, compilation: Compilation | None, users: Sequence[Ran]) -> Checked:

@@ -98,6 +98,7 @@ def test_a_program_that_stops_or_breaks_the_check_costs_only_its_own_kernels(tmp
         "int main() { early<<<1, 1>>>(); cudaDeviceSynchronize(); %s late<<<1, 1>>>(); }"
     )
     (tmp_path / "stops.cu").write_text("#include <mpi.h>\n" + source % "MPI_Init(0, 0);")
+    (tmp_path / "goes_on.cu").write_text(source % "if (!isfinite(1.0f)) return 1;")
     (tmp_path / "breaks.cu").write_text(source % "")
     check = repositories.check_program
 
@@ -105,10 +106,14 @@ def test_a_program_that_stops_or_breaks_the_check_costs_only_its_own_kernels(tmp
         return {}["key"] if "breaks.cu" in program.files else check(program, *arguments, **options)
 
     monkeypatch.setattr(repositories, "check_program", breaking)
-    found = rows(tmp_path, "--no-strict")
-    assert {name for name, each in found.items() if each["status"] != "cannot_judge"} == {
-        "stops.cu early"
+    found = rows(tmp_path, status=1)
+    assert {n: each["status"] for n, each in found.items() if each["status"] != "cannot_judge"} == {
+        "stops.cu early": "pass",
+        "goes_on.cu early": "pass",
+        "goes_on.cu late": "pass",
+        "goes_on.cu main": "fail",
     }
+    assert "<math.h>" in found["goes_on.cu main"]["fix"]
     assert "mpi.h" in found["stops.cu late"]["message"]
     assert "KeyError" in found["breaks.cu main"]["message"]
 

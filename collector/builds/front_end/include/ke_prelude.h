@@ -7,6 +7,10 @@
 // nvcc includes this by itself.
 #include <cuda_runtime.h>
 #include "for_cuda/ke_meanings.h"
+// nvcc's host code has these with no #include. A run goes on with them, and the compile for gfx942 names the line.
+#ifndef KE_AS_HIPCC
+using std::isfinite, std::isinf, std::isnan, std::isnormal, std::signbit;
+#endif
 #endif
 
 #ifdef KE_NVCC_MACROS
