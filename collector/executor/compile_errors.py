@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from collector.builds.compiling import host_program_hint
 from collector.builds.front_end.libraries import is_library_header, is_library_name
@@ -16,11 +17,15 @@ _UNKNOWN_NAME = re.compile(
     r"(?:undeclared identifier|unknown type name|no template named|no (?:member|type) named"
     r"|undeclared template|undefined template|no matching function for call to) '([\w:]+)"
 )
-_IN_A_LIBRARY = re.compile(r"no (member|type|template) named .* in (namespace )?'(hip)?cub\b")
-_OF_CUB = re.compile(
-    r"\b(?:(?:Constant|Counting|Transform|ArgIndex|Discard)(?:In|Out)putIterator|CubDebug\w*"
-    r"|CachingDeviceAllocator|Device(?:Segmented)?(?:Reduce|Scan|RadixSort|Select|RunLength)\w*)\b"
+_IN_A_LIBRARY = re.compile(
+    r"no (member|type|template) named .* in (namespace )?'((hip)?cub|thrust|rocwmma)\b"
 )
+_OF_CUB = re.compile(
+    r"\b(?:(?:CacheModified|Tex\w+)(?:In|Out)putIterator"
+    r"|Device(?:MergeSort|Partition|Segmented(?:Radix)?Sort|AdjacentDifference|Spmv|Memcpy))\b"
+)
+# The executor's own part of these is not theirs, so what it refuses may be right.
+_IN_AN_ALGORITHM = re.compile(r"/(thrust/|ke_thrust/|ke_algorithms|ke_cub/device_)")
 _OF_ASSEMBLY = re.compile(r"invalid (?:output|input) constraint|unknown register name")
 _OF_TEXTURES = re.compile(r"is unavailable: .*(image|texture)")
 _UNDEFINED = re.compile(r"undefined (?:hidden )?symbol: (?:device\.)?(.+)")
@@ -57,6 +62,11 @@ def diagnostic_of(refusal: Refusal, clang: Clang) -> Diagnostic:
     # The text holds the line, in which a missing template can show as any error of syntax.
     if part := _OF_CUB.search(root.text.partition("note:")[0]):
         return _lacking(f"cub's {part[0]}", symptom)
+    if _IN_AN_ALGORITHM.search(root.text.partition("error:")[0].rpartition("\n")[2]) or (
+        root.message.startswith("no matching") and "/ke_cub/device_" in root.text
+    ):
+        lacking = _lacking("this form of an algorithm of Thrust's or cub's", symptom)
+        return replace(lacking, output=root.message[:300])
     if _OF_ASSEMBLY.search(root.message):
         return inline_ptx(symptom, cause)
     if "The mask must be a 64-bit integer" in root.message:

@@ -39,6 +39,8 @@ _BLAS_HEADERS = ("cublas_api.h", "cublas.h", "cublasLt.h")
 _ALL = (
     Library("cublas", *_BLAS, tuple(f"{FOR_CUDA}/{name}" for name in _BLAS_HEADERS)),
     Library("hipblas", *_BLAS, ("hipblas_api.h", "hipblasLt.h")),
+    Library("curand", ("curand.cpp",), ("calls.cpp",), (f"{FOR_CUDA}/curand.h",)),
+    Library("hiprand", ("curand.cpp",), ("calls.cpp",), ("hiprand.h",)),
     Library("roctx", shared=("roctx.cpp",)),
     # All of NVTX is in its headers, but for the dlopen with which it would load a profiler.
     Library("nvtx"),

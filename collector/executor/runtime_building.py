@@ -88,8 +88,8 @@ class Runtime:
             sources.append(folder / f"{library.prefix}_{name}")
             sources[-1].write_text(text, "utf-8")
         words = [*self._hip, *flags, *(f"-I{each}" for each in (LIBRARIES, *headers)), "-c"]
-        # Only the shared sources loop over data.
-        jobs = [[*words, "-O2" if each.parent == LIBRARIES else "-O0", each] for each in sources]
+        # BLAS's own sources only pass their arguments on, and they are long.
+        jobs = [[*words, "-O0" if "blas" in each.name else "-O2", each] for each in sources]
         in_parallel([functools.partial(self._compile, job, folder) for job in jobs])
         # The linker reads this as a script. Before glibc 2.34, dlopen is not in the C library.
         (folder / "needs.ld").write_text("INPUT(-ldl)")

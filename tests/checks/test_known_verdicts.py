@@ -75,8 +75,7 @@ def known_programs():
 def test_known_programs(shared, monkeypatch, name, truth):
     monkeypatch.chdir(shared / "faults/programs" / name)
     good = collect_json("check", "good.cu", status=None)["variants"]
-    needs_a_library = name == "thrust_and_cub"
-    assert {each["code"] for each in good} == {"unsupported" if needs_a_library else "right"}
+    assert {each["code"] for each in good} == {"right"}
     if "bad" in truth["today"]:
         bad = collect_json("check", "bad.cu", status=1)["variants"]
         (failed,) = (each for each in bad if each["status"] == "fail")

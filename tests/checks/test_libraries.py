@@ -7,11 +7,8 @@ from tests.support import tools
 
 pytestmark = [pytest.mark.needs("clang"), pytest.mark.slow]
 
-# Its argument chooses what it does.
-BLAS = """#include <cublas_v2.h>
-#include <cstdio>
-#include <string>
-__global__ void wave_sums(float* sums) {
+# Each leaves sums that differ between the widths. Only the first one's add up to the same.
+SUMS = """__global__ void wave_sums(float* sums) {
   float x = 1;
   for (int d = warpSize / 2; d; d /= 2) x += __shfl_down(x, d);
   sums[threadIdx.x] = threadIdx.x % warpSize ? 0 : x;
@@ -21,7 +18,15 @@ __global__ void of_32(float* sums) {
   for (int d = 16; d; d /= 2) x += __shfl_down(x, d);
   sums[threadIdx.x] = threadIdx.x % warpSize ? 0 : x;
 }
-__global__ void ones(float* x) { x[threadIdx.x] = 1; }
+"""
+# Its argument chooses what it does.
+BLAS = (
+    """#include <cublas_v2.h>
+#include <cstdio>
+#include <string>
+"""
+    + SUMS
+    + """__global__ void ones(float* x) { x[threadIdx.x] = 1; }
 int main(int, char** words) {
   const std::string what = words[1];
   float *x, total, two = 2;
@@ -40,6 +45,7 @@ int main(int, char** words) {
   printf("%g\\n", total);
 }
 """
+)
 
 
 def codes(found):
@@ -110,3 +116,48 @@ def test_a_header_that_is_not_installed_names_setup(check_program, monkeypatch):
     finally:
         headers.header_folders.cache_clear()
     assert any("collect setup" in (entry["fix"] or "") for entry in found.values()), found
+
+
+@pytest.mark.parametrize(
+    ("name", "kernels"),
+    [
+        ("thrust.cu", ["scramble"]),
+        ("cub.cu", ["thrust_or_cub"]),
+        ("random.cu", ["seed", "draw", "philox"]),
+    ],
+)
+def test_a_library_gives_the_known_answers(check_program, name, kernels):
+    assert codes(check_program(program(name))) == dict.fromkeys(kernels, "right")
+
+
+def test_thrust_passes_on_only_real_differences_and_its_overrun_is_at_the_call(check_program):
+    source = f"""#include <thrust/device_vector.h>
+        #include <cstdio>
+        {SUMS}
+        int main(int, char** words) {{
+          thrust::device_vector<float> x(128);
+          (*words[1] == 'w' ? of_32 : wave_sums)<<<1, 128>>>(x.data().get());
+          printf("%g\\n", thrust::reduce(x.begin(), x.end() + (*words[1] == 'o')));
+        }}"""
+    assert codes(check_program(source, "--", "right")) == {"wave_sums": "right"}
+    assert check_program(source, "--", "wrong")["of_32"]["status"] == "fail"
+    overrun = check_program(source, "--", "overrun")["thrust_or_cub"]
+    assert overrun["code"] == "out_of_bounds"
+    assert "thrust::reduce" in source.splitlines()[overrun["line"] - 1]
+
+
+def test_wmma_is_right_at_both_widths_unless_the_kernel_assumes_32_lanes(check_program):
+    assert codes(check_program(program("wmma.cu"))) == {"right": "right"}
+    wrong = check_program(program("wmma.cu"), "--", "wrong")
+    assert codes(wrong) == {"of_32": "wavefront", "by_layout": "wavefront"}
+
+
+def test_shapes_that_only_nvidia_has_run_at_32_lanes_and_do_not_compile_at_64(check_program):
+    narrow = check_program(program("wmma.cu"), "-DONLY_NVIDIAS", "--wavefront", "32")
+    assert codes(narrow) == {"right": "right"}
+    found = check_program(program("wmma.cu"), "-DONLY_NVIDIAS").values()
+    assert any(e["code"] == "does_not_compile" and "rocWMMA" in e["message"] for e in found), found
+
+
+def test_hip_source_has_rocwmma_hiprand_and_thrust(check_program):
+    assert codes(check_program(program("amd.hip"), name="main.hip")) == {"square": "right"}

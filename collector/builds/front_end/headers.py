@@ -28,6 +28,7 @@ _CUDA_HEADERS: dict[str, tuple[str, ...]] = {
     "cuda_fp16.h": ("ke_fp16.h",),
     "cuda_bf16.h": ("ke_bf16.h",),
     "cuda_fp8.h": ("ke_fp8.h",),
+    "mma.h": ("ke_fp16.h", "ke_bf16.h", "ke_wmma.h"),
     "cuComplex.h": ("hip/hip_complex.h",),
     "math_constants.h": ("hip/hip_math_constants.h", "ke_constant_names.h"),
     "cooperative_groups.h": ("hip/hip_cooperative_groups.h",),
@@ -40,6 +41,11 @@ _CUB_PARTS = (
     *(f"block/block_{name}" for name in ("reduce", "scan", "load", "store", "exchange")),
     *(f"block/block_{name}" for name in ("radix_sort", "adjacent_difference", "discontinuity")),
     *("warp/warp_reduce", "warp/warp_scan", "util_type", "util_ptx", "thread/thread_operators"),
+    *(f"device/device_{name}" for name in ("reduce", "segmented_reduce", "scan", "radix_sort")),
+    *(f"device/device_{name}" for name in ("select", "run_length_encode", "histogram")),
+    *(f"iterator/{name}_input_iterator" for name in ("constant", "counting", "transform")),
+    *("iterator/arg_index_input_iterator", "iterator/discard_output_iterator"),
+    *("util_allocator", "util_debug", "util_macro"),
 )
 _GROUPS = "hip/amd_detail/amd_hip_cooperative_groups.h"
 _HEAD_OF_A_GROUP = re.compile(
@@ -76,13 +82,15 @@ def header_folders(clang: Clang, cache: Path, is_cuda: bool = True) -> tuple[Pat
     libraries = installed_libraries()
     key = key_of(clang, libraries, [path.read_bytes() for path in files if path.is_file()])
     written = cached_folder(cache, f"headers-{key}", functools.partial(_write, clang, libraries))
-    return written, INCLUDE, *((written / FOR_CUDA, INCLUDE / FOR_CUDA) if is_cuda else ())
+    for_cuda = (written / FOR_CUDA, INCLUDE / FOR_CUDA) if is_cuda else ()
+    return written, INCLUDE, *for_cuda, written / library_headers.BENEATH
 
 
 def _write(clang: Clang, libraries: Path | None, folder: Path) -> None:
     files = {f"{FOR_CUDA}/{name}": lines for name, lines in _for_cuda(clang).items()}
     for part in ("hipcub", *_CUB_PARTS):
         files[f"hipcub/{part}.hpp"] = _as_hipcc_reads(("ke_cub/all.h",))
+    files["rocwmma/rocwmma.hpp"] = _as_hipcc_reads(("ke_wmma.h",))
     files[_GROUPS] = _with_more_members((clang.hip_headers / _GROUPS).read_text(errors="replace"))
     texts = {name: "\n".join(lines) for name, lines in files.items()}
     for name, content in {**texts, **library_headers.library_headers(libraries)}.items():

@@ -11,13 +11,17 @@ from collector.toolchain.clang import pins
 from collector.toolchain.clang.discovery import toolchain_folder
 
 FOR_CUDA = "for_cuda"
+# Searched last, so that a header of ours can take the place of one of Thrust's.
+BENEATH = "beneath"
 _OF_THE_TOOLKIT = "targets/x86_64-linux/include"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _INSTALLED = re.compile(
     r"cublas(_v2|Lt)?\.h|(hipblas/)?hipblas\.h|hipblaslt/hipblaslt\.h|nvToolsExt\w*\.h|nvtx3/.*"
+    r"|thrust/.*|curand\w*\.h|(hiprand/)?hiprand(_kernel)?\.h"
 )
 _TO_AMDS_NAMES = (
-    (r'#include ["<](driver_types|cuda_runtime)\.h[">]', "#include <hip/hip_runtime_api.h>"),
+    (r'#include "driver_types\.h"', "#include <hip/hip_runtime_api.h>"),
+    (r"#include <cuda_runtime\.h>", "#include <hip/hip_runtime.h>"),
     (r'#include "cuComplex\.h"', "#include <hip/hip_complex.h>"),
     (r"#include <library_types\.h>", "#include <hip/library_types.h>"),
     (r"#include <cuda_(fp|bf)16\.h>", "#include <ke_hipblas.h>"),
@@ -30,6 +34,40 @@ _TO_AMDS_NAMES = (
     (r"cu(blas|rand)", r"hip\1"),
     (r"CU(BLAS|RAND)", r"HIP\1"),
 )
+# These branches of cuRAND hold PTX, and each has one in C++ beside it.
+_NOT_FOR_GFX942 = re.compile(r"(NV_IF_ELSE_TARGET\()NV_IS_DEVICE(,[^,]*\basm )")
+_FOR_A_HOST_COMPILER = r"#ifndef KE_WAVEFRONT\n\g<0>\n#endif"
+# Thrust needs these of libcu++. The rest of it holds PTX, and stays missing.
+_OF_LIBCUDACXX = (
+    *("__cccl_config", "version"),
+    *(f"std/{name}" for name in ("cstdint", "limits", "tuple", "type_traits", "utility")),
+)
+_AS_CLANG_FOR_CUDA = {
+    **{"__CUDACC__": "1", "__CUDA__": "1", "__NVCC__": None, "__CUDA_ARCH__": None},
+    **{"__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "4", "__CUDACC_VER_BUILD__": "131"},
+}
+# Code for the oldest GPU has the least PTX.
+_OLDEST_GPU = """#pragma once
+#pragma push_macro("__NVCC__")
+#pragma push_macro("__CUDA_ARCH__")
+#undef __NVCC__
+#define __NVCC__ 1
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#undef __CUDA_ARCH__
+#define __CUDA_ARCH__ 350
+#endif
+#include <cccl/nv/target>
+#pragma pop_macro("__NVCC__")
+#pragma pop_macro("__CUDA_ARCH__")"""
+_DEVICE_SYSTEM = """#pragma once
+#define THRUST_DEVICE_SYSTEM_HIP 5
+#include_next <thrust/detail/config/device_system.h>
+#if THRUST_DEVICE_SYSTEM == THRUST_DEVICE_SYSTEM_CUDA || THRUST_DEVICE_SYSTEM == 5
+#undef THRUST_DEVICE_SYSTEM
+#undef __THRUST_DEVICE_SYSTEM_NAMESPACE
+#define THRUST_DEVICE_SYSTEM THRUST_DEVICE_SYSTEM_HIP
+#define __THRUST_DEVICE_SYSTEM_NAMESPACE hip
+#endif"""
 
 
 def installed_libraries() -> Path | None:
@@ -63,7 +101,52 @@ def library_headers(installed: Path | None) -> Mapping[str, str | Path]:
     for name in ("hipblas.h", "hipblas/hipblas.h"):
         files[name] = "#include <hipblas_v2.h>"
     files["hipblaslt/hipblaslt.h"] = "#include <hipblas_v2.h>\n#include <hipblasLt.h>"
+    return files | _random_numbers(toolkit) | _thrust(installed / "include")
+
+
+def _random_numbers(toolkit: Path) -> dict[str, str | Path]:
+    files: dict[str, str | Path] = {}
+    for header in toolkit.glob("curand*.h"):
+        text = _NOT_FOR_GFX942.sub(r"\1NV_NO_TARGET\2", code_of(header))
+        text = re.sub(r"extern const \w+ (blockDim|threadIdx);", _FOR_A_HOST_COMPILER, text)
+        files[f"{FOR_CUDA}/{header.name}"] = text
+        files[with_amds_names(header.name)] = with_amds_names(text)
+    return files | {f"hiprand/{n}": f"#include <{n}>" for n in ("hiprand.h", "hiprand_kernel.h")}
+
+
+def _thrust(cccl: Path) -> dict[str, str | Path]:
+    """Thrust, with ke_thrust/ as its device system."""
+    files: dict[str, str | Path] = {
+        f"{BENEATH}/cccl": cccl,
+        f"{BENEATH}/thrust": cccl / "thrust",
+        f"{BENEATH}/cuda/std/detail": cccl / "cuda/std/detail",
+        # libcu++ includes this and does not use it. HIP source must still not find it.
+        f"{BENEATH}/cuda_fp16.h": "#ifndef __CUDA__\n#include_next <cuda_fp16.h>\n#endif",
+        "nv/target": _OLDEST_GPU,
+        "thrust/detail/config/device_system.h": _DEVICE_SYSTEM,
+    }
+    for name in _OF_LIBCUDACXX:
+        files[f"cuda/{name}"] = _including(f"cccl/cuda/{name}", _AS_CLANG_FOR_CUDA)
+    for algorithm in (cccl / "thrust/system/detail/adl").glob("*.h"):
+        files[f"thrust/system/hip/detail/{algorithm.name}"] = "#include <ke_thrust/algorithms.h>"
+    files["thrust/system/hip/detail/execution_policy.h"] = "#include <ke_thrust/policy.h>"
+    for system in ("hip", "cuda"):
+        files[f"thrust/system/{system}/execution_policy.h"] = "#include <ke_thrust/policy.h>"
+        for name in ("memory", "memory_resource", "pointer", "vector"):
+            files[f"thrust/system/{system}/{name}.h"] = "#include <ke_thrust/memory.h>"
     return files
+
+
+def _including(header: str, macros: Mapping[str, str | None]) -> str:
+    """With these macros, or without those that are None, for that header alone."""
+    return "\n".join(
+        [
+            *(f'#pragma push_macro("{name}")\n#undef {name}' for name in macros),
+            *(f"#define {name} {value}" for name, value in macros.items() if value),
+            f"#include <{header}>",
+            *(f'#pragma pop_macro("{name}")' for name in macros),
+        ]
+    )
 
 
 def code_of(header: Path) -> str:

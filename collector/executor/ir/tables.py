@@ -49,7 +49,7 @@ class DeviceCode:
 
     text: str
     ptx_at: frozenset[DebugLocation]
-    # The lines that the kernels of each name run.
+    # The lines that the user's kernels of each name run.
     lines: Mapping[str, set[tuple[str, int]]]
 
 
@@ -75,7 +75,7 @@ def finish(
     lines: dict[str, set[tuple[str, int]]] = {}
     for function in defined:
         kernel = original.kernels.get(function.name)
-        if kernel:
+        if kernel and is_users(kernel.location.file):
             lines.setdefault(kernel.name, set()).update(instrumenter.lines_of(function))
         if is_maths(function.name):
             body = _maths(function.body)

@@ -50,4 +50,12 @@ extern "C" void ke_multiply_matrices(const Site* site, const char* a, const char
   }
 }
 
+// For ke_wmma.h at 32 lanes. No lane leaves until all have copied.
+extern "C" void ke_gather_lanes(const Site* site, const char* own, int bytes, char* all) {
+  const Exchange& met = meet(site, Bits(own));
+  if (__builtin_popcountll(met.active) != wave_size()) unsupported("an mma_sync that only some lanes reach", site);
+  for (int i = 0; i < wave_size(); ++i) std::memcpy(all + i * bytes, reinterpret_cast<const char*>(met.values[i]), bytes);
+  meet(site, 0);
+}
+
 }  // namespace ke_cpu

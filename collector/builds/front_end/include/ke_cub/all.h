@@ -6,6 +6,7 @@
 #include "block_items.h"
 #include "block_moves.h"
 #include "block_sums.h"
+#include "device_algorithms.h"
 #include "warp.h"
 
 #define HIPCUB_WARP_THREADS KE_WAVEFRONT
