@@ -11,6 +11,7 @@ from typing import IO
 import click
 
 from collector.benchmarks import loading
+from collector.benchmarks.plan import DEFINITION_FILE
 from collector.builds.compiling import build_cache
 from collector.builds.drafting import GUESS
 from collector.builds.repositories.description import SOURCE_SUFFIXES
@@ -136,6 +137,9 @@ def command(
     known = loading.available(project)
     folders = [Path(n) for n in names if n not in known and n and Path(n).is_dir()]
     files = [Path(n) for n in names if n not in known and Path(n).suffix in SOURCE_SUFFIXES]
+    for name in (each for each in names if "/" in each and each not in known):
+        if not (Path(name).exists() or Path(name) in files):
+            raise InputError(f"{name} does not exist.", "Give a folder, a file or a benchmark.")
     if folders:
         _require_a_repository(names, [*params, *arguments], variables)
     elif runs or all_cases or excluded or build or variables:
@@ -240,6 +244,11 @@ def _require_a_repository(
         raise InputError(
             "A DIR is checked by itself, with no other name, no --param and nothing after `--`.",
             "Give a program its arguments with --run, as in: collect check . --run 'reduce 1024'",
+        )
+    if (Path(names[0]) / DEFINITION_FILE).exists():
+        raise InputError(
+            f"{names[0]} is a benchmark's folder, and holds no program of its own.",
+            f"Give its name: collect check {Path(names[0]).resolve().name}",
         )
     for variable in variables:
         if not re.match(r"\w[\w:.-]*=", variable):

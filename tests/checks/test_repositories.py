@@ -229,4 +229,7 @@ def test_runs_are_expanded_and_must_name_a_program(tmp_path):
 def test_a_folder_is_checked_alone_and_needs_gpu_code(tmp_path):
     for words, said in (([], "holds no CUDA or HIP"), (["--", "4"], "with --run")):
         assert said in collect("check", str(tmp_path), *words, status=2).stderr
+    assert "does not exist" in collect("check", f"{tmp_path}/absent", status=2).stderr
+    (tmp_path / "benchmark.toml").touch()
+    assert "Give its name" in collect("check", str(tmp_path), status=2).stderr
     assert "go with a DIR" in collect("check", "reduction", "--all-cases", status=2).stderr
