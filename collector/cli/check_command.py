@@ -23,11 +23,12 @@ from collector.checks.programs import WholeProgram, check_patched_program, check
 from collector.checks.repositories import WholeRepository, check_repository
 from collector.checks.repository_builds import BUILD_FILES
 from collector.checks.repository_entries import NOT_LAUNCHED
-from collector.cli import check_reports, parameters, terminal, verdicts
+from collector.cli import check_reports, check_storing, parameters, terminal, verdicts
 from collector.cli.fixes import show_fixes
 from collector.executor.variant_runs import Executor
 from collector.model import protocol
 from collector.model.errors import InputError
+from collector.store.committer import CommitOptions
 from collector.store.project import optional_project
 
 
@@ -102,6 +103,7 @@ class _WithProgramArguments(click.Command):
     "--fix", is_flag=True, help="Print only a patch for `git apply`, checked at both widths."
 )
 @check_reports.options
+@check_storing.options
 @parameters.json_option
 def command(
     names: tuple[str, ...],
@@ -118,6 +120,8 @@ def command(
     strict: bool,
     fix: bool,
     reports: check_reports.CheckReports,
+    port: str | None,
+    committing: CommitOptions,
     as_json: bool,
 ) -> None:
     """Run CUDA or HIP on the CPU, and name what would go wrong with 64 lanes.
@@ -147,6 +151,9 @@ def command(
             "--run, --all-cases, --exclude, --build and --build-variable go with a DIR.",
             "Give the repository's folder, as in: collect check .",
         )
+    elif files:
+        _require_a_program(files, names, params)
+    to_store = check_storing.prepared(port, folders or files, committing)
     not_launched: tuple[str, ...] = ()
     recheck: Callable[[Executor], list[Checked]]
     with contextlib.ExitStack() as stack:
@@ -168,7 +175,6 @@ def command(
             results = recheck(executor)
             not_launched = tuple(r.name for r in results if r.judgement.code == NOT_LAUNCHED)
         elif files:
-            _require_a_program(files, names, params)
             progress.step(f"checking {', '.join(names)} on the CPU")
             program = WholeProgram(files, include_folders, defines, arguments, stdin=_piped_input())
             found = check_program(program, executor, width)
@@ -218,6 +224,10 @@ def command(
         verdicts.show_compilations(results)
         verdicts.show_closing(results, not_launched)
         reports.show_known(sorted_out)
+    if to_store:
+        given, clang = check_storing.options_given(to_store), executor.builder.front_end.clang
+        stored, is_new = to_store.store(results, sorted_out.rows, folder, given, clang)
+        check_storing.commit_and_show(stored, is_new, committing, as_json)
     if check_reports.has_failed(sorted_out, strict):
         click.get_current_context().exit(1)
 

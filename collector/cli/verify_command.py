@@ -66,6 +66,8 @@ def command(
     terminal.echo(
         f"{units.counted(len(runs), 'run')} and {units.counted(stored, 'stored file')}: intact."
     )
+    if catalogue.checks:
+        terminal.echo(f"{units.counted(len(catalogue.checks), 'CPU check')}: intact.")
     for what, count in Counter(
         what for run in runs for file in run.manifest.files.values() for what in file.masked
     ).items():

@@ -34,6 +34,7 @@ from collector.results.tuning_runs import read_search
 from collector.store.project import Project
 from collector.store.runs import (
     Run,
+    StoredCheck,
     StoredStatement,
     checked_contents,
     load_folder,
@@ -70,9 +71,10 @@ class Catalogue:
     retracted: tuple[Result, ...]
     standings: Mapping[Path, Standing]
     written_rows: tuple[RunRows, ...] = ()
+    checks: tuple[StoredCheck, ...] = ()
 
     def stored_at(self) -> dict[Path, datetime]:
-        return _stored_at(self.runs, self.statements)
+        return _stored_at(self.runs, self.statements, self.checks)
 
     def standing(self, folder: Path) -> Standing:
         return self.standings.get(folder, UNREMARKED)
@@ -82,8 +84,9 @@ class Catalogue:
 
     @property
     def signable(self) -> list[Path]:
-        """The runs that stand, and the statements, since both decide what the site shows."""
+        """The runs that stand, the statements and the checks: all decide what the site shows."""
         runs = [run.folder for run in self.runs if not self.standing(run.folder).retraction]
+        runs += [stored.folder for stored in self.checks]
         return runs + [stored.folder for stored in self.statements]
 
     @cached_property
@@ -164,6 +167,7 @@ def merged(project: Project, parts: Sequence[Catalogue]) -> Catalogue:
         retracted=tuple(sorted((r for part in parts for r in part.retracted), key=recency)),
         standings={folder: said for part in parts for folder, said in part.standings.items()},
         written_rows=tuple(rows for part in parts for rows in part.written_rows),
+        checks=tuple(stored for part in parts for stored in part.checks),
     )
 
 
@@ -189,11 +193,15 @@ def load_kernels(
 def _unevaluated(project: Project, kernel: str, like: Manifest | None, damage: Damage) -> Catalogue:
     runs: list[Run] = []
     statements: list[StoredStatement] = []
+    checks: list[StoredCheck] = []
     for folder in subfolders(project.runs / kernel):
         with damage:
             loaded = load_folder(folder)
             if isinstance(loaded, StoredStatement):
                 statements.append(loaded)
+                continue
+            if isinstance(loaded, StoredCheck):
+                checks.append(loaded)
                 continue
             if like and not bears_on(loaded.manifest, like):
                 continue
@@ -206,9 +214,17 @@ def _unevaluated(project: Project, kernel: str, like: Manifest | None, damage: D
         with damage:
             searches.append(read_search(run, project.settings))
     searches.sort(key=lambda one: one.manifest.stored_at, reverse=True)
-    standings = _standings(project, runs, statements)
+    standings = _standings(project, _stored_at(runs, statements, checks), statements)
     return Catalogue(
-        project, tuple(runs), (), (), tuple(searches), tuple(statements), (), standings
+        project,
+        tuple(runs),
+        (),
+        (),
+        tuple(searches),
+        tuple(statements),
+        (),
+        standings,
+        checks=tuple(checks),
     )
 
 
@@ -275,16 +291,19 @@ def _with_hindsight(results: Sequence[Result]) -> tuple[list[Series], list[Resul
     return every, [told[run] for run in results if run.standing.retraction]
 
 
-def _stored_at(runs: Sequence[Run], statements: Sequence[StoredStatement]) -> dict[Path, datetime]:
+def _stored_at(
+    runs: Sequence[Run], statements: Sequence[StoredStatement], checks: Sequence[StoredCheck]
+) -> dict[Path, datetime]:
     stored_at = {run.folder: run.manifest.stored_at for run in runs}
+    stored_at |= {stored.folder: stored.check.stored_at for stored in checks}
     return stored_at | {stored.folder: stored.statement.stored_at for stored in statements}
 
 
 def _standings(
-    project: Project, runs: Sequence[Run], statements: Sequence[StoredStatement]
+    project: Project, stored_at: dict[Path, datetime], statements: Sequence[StoredStatement]
 ) -> dict[Path, Standing]:
     """By folder, and only where something has been said."""
-    signatures = check_signatures(project, _stored_at(runs, statements))
+    signatures = check_signatures(project, stored_at)
     standings = {folder: Standing(signatures=found) for folder, found in signatures.items()}
     for stored in statements:
         said, folder = stored.statement, stored.folder.with_name(stored.statement.run)

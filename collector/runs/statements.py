@@ -20,6 +20,7 @@ from collector.store.drafts import draft_run
 from collector.store.project import Project
 from collector.store.runs import (
     Run,
+    StoredRecord,
     StoredStatement,
     checked_contents,
     load_folder,
@@ -125,7 +126,7 @@ def sign(
     return list(folders)
 
 
-def _readable(project: Project, kernel: str) -> list[Run | StoredStatement]:
+def _readable(project: Project, kernel: str) -> list[StoredRecord]:
     found = []
     for folder in run_folders(project, kernel):
         with contextlib.suppress(CollectorError):

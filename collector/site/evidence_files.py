@@ -20,6 +20,9 @@ def evidence_files(catalogue: Catalogue) -> Iterator[EvidenceFile]:
         digests = {path: file.sha256 for path, file in run.manifest.files.items() if not file.url}
         for path, digest in {MANIFEST_FILE: run.sha256, **digests}.items():
             yield f"{folder}/{path}", f"{folder}/{routes.published_name(path)}", digest
+    for check in catalogue.checks:
+        path = f"{check.check.kernel}/{check.folder.name}/{MANIFEST_FILE}"
+        yield path, path, check.sha256
     manifests = [stored.folder / MANIFEST_FILE for stored in catalogue.statements]
     signatures = [s.file for standing in catalogue.standings.values() for s in standing.signatures]
     for file in (*manifests, *signatures):

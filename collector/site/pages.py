@@ -23,12 +23,14 @@ from collector.site.highlights import highlights
 from collector.site.limits import has_limits
 from collector.site.link_previews import kernel_preview, link_preview, preview_tags
 from collector.site.outcomes import outcome_of
+from collector.site.port_pages import Port, port_context, ports_of
 from collector.site.retractions import statement_rows, vacated_addresses
 from collector.site.routes import (
     TOP_PAGES,
     Layout,
     Links,
     kernel_folder,
+    port_folder,
     search_folder,
 )
 from collector.site.search_entries import SearchEntry, search_entry
@@ -36,6 +38,7 @@ from collector.site.sections import anchor_of, folds_in, heading_html, sections_
 from collector.site.series_view import SeriesViews
 from collector.site.speedup_strip import speedup_scale, speedup_strip
 from collector.site.templates import render
+from collector.store.runs import StoredCheck
 
 RECENT_RUNS = 100
 _OWN, _THEIRS, _UNMEASURED = "Measured", "Measured by others", "Not measured"
@@ -136,12 +139,27 @@ def pages(catalogue: Catalogue, layout: Layout) -> Iterator[Page]:
         kernel, entry = search.manifest.kernel, search_entry(search.manifest)
         folder = search_folder(kernel, search.run)
         yield page(folder, f"Tuning {kernel}", "tuning", partial(_tuning, search, catalogue), entry)
+    for port in ports_of(catalogue):
+        for stored in (None, *port.checks):
+            yield _port_page(catalogue, layout, port, stored)
+
+
+def _port_page(catalogue: Catalogue, layout: Layout, port: Port, shown: StoredCheck | None) -> Page:
+    folder = port_folder(port.name, shown.folder.name if shown else None)
+
+    def write() -> str:
+        context = port_context(catalogue, port, shown)
+        return render("port.html", catalogue=catalogue, links=Links(layout, folder), **context)
+
+    if shown:
+        return Page(folder, f"A check of {port.name}", write)
+    return Page(folder, f"Port of {port.name}", write, port.search_entry)
 
 
 def top_page_html(folder: str, catalogue: Catalogue, links: Links) -> str:
     """One of the pages that cover all kernels, for use outside the site."""
     name, statements = _template_of(folder), statement_rows(catalogue)
-    context = _TOP_CONTEXT[name](catalogue, _ranked(catalogue))
+    context = _TOP_CONTEXT[name](catalogue, _ranked(catalogue)) | {"ports": ()}
     return render(
         f"{name}.html", catalogue=catalogue, links=links, statements=statements, **context
     )
@@ -174,6 +192,7 @@ def _overview(catalogue: Catalogue, ranked: list[Series]) -> dict[str, Any]:
     live = [series for series in kernels if not series.newest.manifest.external_role]
     return {
         "ranked": ranked,
+        "ports": ports_of(catalogue),
         "highlights": () if own else highlights(catalogue),
         "live": live,
         "applications": [series for series in own if series.newest.manifest.application],

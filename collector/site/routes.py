@@ -81,6 +81,11 @@ def search_folder(kernel: str, run: str) -> str:
     return f"tuning/{kernel}/{run}/"
 
 
+def port_folder(port: str, check: str | None = None) -> str:
+    """It takes no prefix, so a check's address never moves."""
+    return f"port-checks/{port}/{check}/" if check else f"port-checks/{port}/"
+
+
 def header_path(search: SearchResult) -> str:
     return f"{run_address(search.manifest.kernel, search.run)}{default_name(search)}"
 
@@ -166,6 +171,9 @@ class Links:
 
     def search(self, kernel: str, run: str) -> str:
         return self.page(search_folder(kernel, run))
+
+    def port(self, port: str, check: str | None = None) -> str:
+        return self.file(port_folder(port, check) + self.layout.index)
 
     def stored(self, manifest: Manifest, run: str, path: str = MANIFEST_FILE) -> str:
         linked = manifest.files[path].url if path in manifest.files else None

@@ -11,6 +11,7 @@ from collector.analysis.winners import SearchResult
 from collector.model import units
 from collector.model.findings import Finding
 from collector.model.manifest import DEMO, SIMULATED, Manifest
+from collector.model.port_check import CPU_CHECK
 from collector.results.conclusions import Conclusion, interval_words
 from collector.results.provenance import attribution, qualifiers
 from collector.results.run_index import ListedRun
@@ -37,7 +38,7 @@ _FLAGGED = {
 
 
 def label_kind(label: str) -> str:
-    return {DEMO: "demo", SIMULATED: "simulated"}.get(label, "live")
+    return {DEMO: "demo", SIMULATED: "simulated", CPU_CHECK: "cpu"}.get(label, "live")
 
 
 def time_text(variant: VariantResult | None) -> str:

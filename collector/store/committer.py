@@ -10,7 +10,7 @@ from collector.model.manifest import SIMULATED
 from collector.store.commits import Warn, commit
 from collector.store.project import Project
 from collector.store.pushing import confirm_remote, push
-from collector.store.runs import Run, StoredStatement
+from collector.store.runs import Run, StoredCheck, StoredStatement
 from collector.store.signature_files import signature_files
 from collector.store.signing import sign_folders
 from collector.toolchain import git
@@ -69,6 +69,11 @@ class Committer:
         said = stored[0].statement
         message = f"Record {said.says} of a run of {said.kernel}\n\nRun {said.run}. {said.reason}"
         self._sign_and_commit([each.folder for each in stored], message, removed)
+
+    def add_check(self, stored: StoredCheck) -> None:
+        check, folder = stored.check, stored.folder
+        message = f"Record {check.data_source} of {check.kernel}\n\nCheck {folder.name}."
+        self._sign_and_commit([folder], message)
 
     def add_false_alarms(self, files: Sequence[Path]) -> None:
         if files and self._options.commits:

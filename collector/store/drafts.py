@@ -10,11 +10,12 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from collector.model import units
 from collector.model.errors import InputError
 from collector.model.manifest import (
     FORMAT_VERSION,
@@ -25,17 +26,25 @@ from collector.model.manifest import (
     StoredFile,
     Subject,
 )
+from collector.model.port_check import PortCheck
 from collector.model.redacting import SECRET
 from collector.model.secret_rules import secrets_in
 from collector.model.statement import Statement
-from collector.store import held_runs, leaks, masking
+from collector.store import held_runs, leaks, masking, port_checks
 from collector.store.leaks import Leak
 from collector.store.locks import exclusive
 from collector.store.privacy import Scrubber
 from collector.store.project import Project
 from collector.store.run_ids import id_of
 from collector.store.run_keys import key_of, same_runs
-from collector.store.runs import Run, StoredStatement, checked_contents, sha256_of
+from collector.store.runs import (
+    MAX_MANIFEST_BYTES,
+    Run,
+    StoredCheck,
+    StoredStatement,
+    checked_contents,
+    sha256_of,
+)
 from collector.store.seals import seal
 
 COMPRESS_ABOVE_BYTES = 4 * 2**20
@@ -148,6 +157,25 @@ class Draft:
         folder = self._move_into(self._project, statement, statement.stored_at)
         return StoredStatement(folder, statement)
 
+    def publish_check(
+        self, check: PortCheck, sources: Mapping[str, bytes], private: Collection[str]
+    ) -> tuple[StoredCheck, bool]:
+        """Stores the check, unless the store holds the same. Also returns whether it is new."""
+        if self._scrub(check.kernel) != check.kernel:
+            raise InputError("The port's name looks like a secret.", "Choose another name.")
+        # All its other text is free, so a secret is replaced, and nothing needs to be held.
+        check = port_checks.scrubbed(self._project, check, sources, private)
+        if len(_text_of(check)) > MAX_MANIFEST_BYTES:
+            raise InputError(
+                f"The check is not stored: its record is over {units.size(MAX_MANIFEST_BYTES)}.",
+                "Check its subfolders one by one, each under a name of its own.",
+            )
+        with exclusive(self._project, "store"):
+            if earlier := port_checks.earlier_check(self._project, check):
+                return earlier, False
+            folder = self._move_into(self._project, check, check.stored_at)
+        return StoredCheck(folder, check, sha256_of(folder / MANIFEST_FILE)), True
+
     def _manifest(
         self, subject: Subject, account: Account, measured_at: datetime | None
     ) -> Manifest:
@@ -218,7 +246,9 @@ class Draft:
                 "Give an address that anyone can open without one.",
             )
 
-    def _move_into(self, store: Project, record: Manifest | Statement, moment: datetime) -> Path:
+    def _move_into(
+        self, store: Project, record: Manifest | Statement | PortCheck, moment: datetime
+    ) -> Path:
         """Writes the manifest and renames the folder. Nothing enters a store any other way."""
         text = _text_of(record)
         (self._folder / MANIFEST_FILE).write_bytes(text)
@@ -257,7 +287,7 @@ def draft_run(project: Project) -> Iterator[Draft]:
         yield Draft(project, folder)
 
 
-def _text_of(record: Manifest | Statement) -> bytes:
+def _text_of(record: Manifest | Statement | PortCheck) -> bytes:
     fields = {"format": record.format, **record.model_dump(mode="json", exclude_defaults=True)}
     return f"{json.dumps(fields, indent=1, ensure_ascii=False)}\n".encode()
 

@@ -20,6 +20,7 @@ _VERBATIM = frozenset(
         *("kernel", "kernels", "pairs", "name", "extends", "run", "definition", "series_address"),
         *("files", "counter_files", "device_file", "estimate", "sources", "claim_url"),
         *("data_source", "device", "profiler", "candidates", "withheld", "outputs"),
+        *("commit", "sha256"),
     )
 )
 

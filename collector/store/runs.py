@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from collector.model.errors import CheckError, CollectorError, InputError
 from collector.model.manifest import FORMAT_VERSION, LFS_POINTER, MANIFEST_FILE, Manifest
+from collector.model.port_check import CPU_CHECK, PortCheck
 from collector.model.record import explain
 from collector.model.statement import Statement
 from collector.model.units import size
@@ -49,6 +50,16 @@ class StoredStatement:
     statement: Statement
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class StoredCheck:
+    folder: Path
+    check: PortCheck
+    sha256: str
+
+
+StoredRecord = Run | StoredStatement | StoredCheck
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -73,10 +84,15 @@ def load_run(folder: Path) -> Run:
     loaded = load_folder(folder)
     if isinstance(loaded, StoredStatement):
         raise InputError(f"{folder} is a statement about a run, not a run.", "Name the run itself.")
+    if isinstance(loaded, StoredCheck):
+        raise InputError(
+            f"{folder} is a check on the CPU, not a run.",
+            "The site shows it. To remove it, use `collect retract --purge`.",
+        )
     return loaded
 
 
-def load_folder(folder: Path) -> Run | StoredStatement:
+def load_folder(folder: Path) -> StoredRecord:
     loaded = _loaded(folder)
     if isinstance(loaded, StoredStatement) and (findings := _findings(loaded, {})):
         raise older_runs.refusal(folder, findings)
@@ -91,18 +107,18 @@ def findings_in_older(folder: Path) -> dict[str, list[Leak]]:
     return _findings(loaded, {})
 
 
-def _findings(loaded: Run | StoredStatement, contents: dict[str, bytes]) -> dict[str, list[Leak]]:
+def _findings(loaded: StoredRecord, contents: dict[str, bytes]) -> dict[str, list[Leak]]:
     if isinstance(loaded, Run):
         if loaded.manifest.format >= FIRST_SEARCHED_FORMAT:
             return {}
         copied = (path for path, stored in loaded.manifest.files.items() if not stored.url)
         return older_runs.open_findings(loaded.folder, loaded.sha256, copied, contents)
-    if loaded.statement.format >= FIRST_SEARCHED_FORMAT:
+    if isinstance(loaded, StoredCheck) or loaded.statement.format >= FIRST_SEARCHED_FORMAT:
         return {}
     return older_runs.open_findings(loaded.folder, sha256_of(loaded.folder / MANIFEST_FILE), (), {})
 
 
-def _loaded(folder: Path) -> Run | StoredStatement:
+def _loaded(folder: Path) -> StoredRecord:
     file = f"{folder}/{MANIFEST_FILE}"
     text = _manifest_text(file)
     record = _parsed(file, text)
@@ -116,6 +132,8 @@ def _loaded(folder: Path) -> Run | StoredStatement:
         raise CheckError(_altered(file), RESTORE)
     if isinstance(record, Manifest):
         return Run(folder, record, hashlib.sha256(text).hexdigest())
+    if isinstance(record, PortCheck):
+        return StoredCheck(folder, record, hashlib.sha256(text).hexdigest())
     return StoredStatement(folder, record)
 
 
@@ -128,7 +146,7 @@ def intact_runs(project: Project, kernel: str) -> list[Run]:
             if isinstance(loaded, Run):
                 checked_contents(loaded)
                 runs.append(loaded)
-            elif loaded.statement.withdraws:
+            elif isinstance(loaded, StoredStatement) and loaded.statement.withdraws:
                 withdrawn.add(loaded.statement.run)
     current = (run for run in runs if run.id not in withdrawn)
     return sorted(current, key=lambda run: run.manifest.stored_at)
@@ -235,7 +253,7 @@ def _manifest_text(file: str) -> bytes:
         return opened.readall()
 
 
-def _parsed(file: str, text: bytes) -> Manifest | Statement:
+def _parsed(file: str, text: bytes) -> Manifest | Statement | PortCheck:
     """Ignores unknown keys. A release that adds an essential key also raises `format`."""
     with contextlib.suppress(ValidationError):
         return Manifest.model_validate_json(text, extra="ignore")
@@ -249,7 +267,9 @@ def _parsed(file: str, text: bytes) -> Manifest | Statement:
             f"{FORMAT_VERSION} that kernel-evidence {__version__} reads.",
             "Upgrade kernel-evidence.",
         )
-    model = Statement if "says" in keys else Manifest
+    model: type[Manifest | Statement | PortCheck] = Statement if "says" in keys else Manifest
+    if keys.get("data_source") == CPU_CHECK:
+        model = PortCheck
     try:
         return model.model_validate_json(text, extra="ignore")
     except ValidationError as error:

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from collector.model.errors import ToolError
@@ -212,6 +213,28 @@ def uncommitted(folder: Path, skipped: Path) -> set[str]:
         for words in (changed, ["ls-files", "--others", "--exclude-standard"])
     )
     return {name for each in listed for name in os.fsdecode(each.stdout).split("\0") if name}
+
+
+def newest_commit(top: Path, skipped: Path | None) -> tuple[str, datetime] | None:
+    """The last that changed anything outside `skipped`, and when it was made."""
+    found = _git(top, "rev-list", "-1", "--timestamp", "HEAD", *_all_but(top, skipped))
+    words = found.stdout.decode().split() if found.ok else []
+    return (words[1], datetime.fromtimestamp(int(words[0]), UTC)) if words else None
+
+
+def has_changes(top: Path, skipped: Path | None) -> bool:
+    """Whether a tracked file outside `skipped` is not as HEAD has it."""
+    return not _git(top, "diff", "--quiet", "HEAD", *_all_but(top, skipped)).ok
+
+
+def tracked_files(top: Path) -> set[Path]:
+    argv = ["git", "ls-files", "-z", "--recurse-submodules"]
+    listed = process.run(argv, cwd=top, timeout=_TIMEOUT_S, keeps_all=True)
+    return {top / name for name in os.fsdecode(listed.stdout).split("\0")[:-1]}
+
+
+def _all_but(top: Path, skipped: Path | None) -> list[str]:
+    return ["--", ".", f":(exclude,literal){skipped.relative_to(top)}"] if skipped else ["--"]
 
 
 def _is_blob(data: bytes, object_id: str) -> bool:

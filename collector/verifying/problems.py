@@ -18,6 +18,8 @@ def added_files(catalogue: Catalogue) -> Iterator[str]:
         yield from unlisted_files(run.folder, run.manifest.files)
     for stored in catalogue.statements:
         yield from unlisted_files(stored.folder, ())
+    for check in catalogue.checks:
+        yield from unlisted_files(check.folder, ())
 
 
 def signature_problems(catalogue: Catalogue, are_required: bool) -> Iterator[str]:

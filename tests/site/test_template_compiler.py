@@ -14,6 +14,7 @@ from collector.site.routes import Layout
 from collector.site.run_pages import run_pages
 from collector.store.project import project_at
 from tests.support import tools
+from tests.support.port_checks import store_check, verdict
 
 ENVIRONMENT = templates._environment().overlay(loader=jinja2.FunctionLoader(templates._source_of))
 
@@ -55,7 +56,9 @@ def test_other_syntax_is_refused(source):
 
 
 @pytest.mark.slow
-def test_every_page_of_two_sites(built, monkeypatch):
+def test_every_page_of_three_sites(built, project, tmp_path, monkeypatch):
+    (tmp_path / "a.cu").write_text("int lanes = 32;")
+    store_check(project, tmp_path, verdict("a"), verdict("b", "fail", "lane_mask", "a mask", 1))
     compiled, compared = templates._compiled, set()
 
     def with_both(template):
@@ -69,7 +72,7 @@ def test_every_page_of_two_sites(built, monkeypatch):
 
     monkeypatch.setattr(templates, "_compiled", with_both)
     templates.macros.cache_clear()
-    for root in (built / "project", tools.ROOT):
+    for root in (built / "project", tools.ROOT, project):
         catalogue, layout = load_catalogue(project_at(root)), Layout()
         for page in pages(catalogue, layout):
             page.body()
