@@ -135,6 +135,20 @@ def test_another_platform_is_told_what_to_do(folder, mirror, monkeypatch, name, 
     assert not folder.exists()
 
 
+def test_the_libraries_come_beside_rocm_and_setup_can_do_without_them(mirror, folder, monkeypatch):
+    monkeypatch.setattr(discovery, "rocm_clang", lambda: "ROCm's")
+    monkeypatch.setattr(installing, "prove", lambda *_: None)
+    monkeypatch.setattr(pins, "LIBRARIES", mirror.part)
+    said = []
+    progress = SimpleNamespace(step=said.append, downloaded=lambda *_: None)
+    hidden = mirror.channel.rename(mirror.channel.with_name("hidden"))
+    assert installing.set_up(progress) == "ROCm's"
+    assert "could not be downloaded" in said[-1]
+    hidden.rename(mirror.channel)
+    installing.set_up(progress)
+    assert listing(folder) == WHOLE
+
+
 def test_a_missing_toolchain_names_setup_and_its_size(folder, rocm, monkeypatch, tmp_path):
     monkeypatch.delenv(discovery.VARIABLE)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

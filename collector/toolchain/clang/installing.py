@@ -34,7 +34,13 @@ def set_up(progress: SetupProgress, installs_all: bool = False) -> Clang:
     folder = discovery.toolchain_folder()
     clang = _set_up_clang(folder, progress, installs_all)
     if not (folder / pins.LIBRARIES.folder).is_dir():
-        install(pins.LIBRARIES, folder, progress)
+        try:
+            install(pins.LIBRARIES, folder, progress)
+        except ToolError as error:
+            if installs_all:
+                raise
+            # A machine with ROCm and no network can still do everything else.
+            progress.step(f"{error}\nUntil then, code that needs those headers is not judged.")
     return clang
 
 

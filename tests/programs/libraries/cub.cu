@@ -1,7 +1,5 @@
 // cub's device algorithms, against answers worked out by hand.
-#include <cub/cub.cuh>
-
-#include <vector>
+#include <cub/cub.cuh>  // which brings <vector>, as hipCUB does
 
 int wrong;
 cub::CachingDeviceAllocator allocator(true);

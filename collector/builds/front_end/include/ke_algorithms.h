@@ -3,6 +3,11 @@
 // another, so they give the same at both widths.
 #pragma once
 #include <type_traits>
+// rocPRIM includes these, and programs count on that.
+#include <chrono>
+#include <cstring>
+#include <iostream>
+#include <vector>
 
 #include "ke_calls.h"
 

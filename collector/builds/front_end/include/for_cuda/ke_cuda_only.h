@@ -1,8 +1,13 @@
 // What nvcc has and HIP lacks, for code that keeps it from hipcc with an #if. Each is a template, so
 // that HIP's own, where a release has one, and the user's are preferred.
 #pragma once
+// nvcc includes these by itself.
+#include <assert.h>
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 

@@ -86,6 +86,7 @@ KE_BOTH Out copy_n(to_device&, In first, Size count, Out out) {
     const __ke::Temporary<T> items(nullptr, count);
     __ke::move_bytes(nullptr, items.data, staged, count * sizeof(T));
     __ke::for_each_index(nullptr, count, [out, from = items.data](size_t i) { *(out + i) = from[i]; });
+    __ke::wait_for(nullptr);
   }
   return ::free(staged), out + count;
 }
