@@ -49,9 +49,20 @@ def entries_of(runs: ProgramRuns) -> list[Checked]:
 
 def _without_passing_libraries(entries: list[Checked], runs: ProgramRuns) -> list[Checked]:
     """A library's calls are listed where they do not pass, or if the program has no kernel."""
-    launches = (each for _, run in runs.made for each in run.launches.values())
+    launches = [each for _, run in runs.made for each in run.launches.values()]
     own = {each.kernel for each in launches if not each.is_of_a_library}
-    return [e for e in entries if not own or e.name in own or e.judgement.status != "pass"]
+
+    def at_its_call(entry: Checked) -> Checked:
+        call = next(
+            e for e in launches if e.kernel == entry.name and entry.launch in (None, e.number)
+        )
+        return replace(entry, defined_at=call.execution.place(call.launched_at))
+
+    return [
+        entry if entry.name in own else at_its_call(entry)
+        for entry in entries
+        if not own or entry.name in own or entry.judgement.status != "pass"
+    ]
 
 
 def _of_launch(launch: LaunchRecord, seen: Observation | None) -> Checked | None:

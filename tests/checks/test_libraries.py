@@ -142,7 +142,7 @@ def test_thrust_passes_on_only_real_differences_and_its_overrun_is_at_the_call(c
     assert codes(check_program(source, "--", "right")) == {"wave_sums": "right"}
     assert check_program(source, "--", "wrong")["of_32"]["status"] == "fail"
     overrun = check_program(source, "--", "overrun")["thrust_or_cub"]
-    assert overrun["code"] == "out_of_bounds"
+    assert (overrun["code"], overrun["defined_at"]["line"]) == ("out_of_bounds", overrun["line"])
     assert "thrust::reduce" in source.splitlines()[overrun["line"] - 1]
 
 
