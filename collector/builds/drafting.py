@@ -1,79 +1,90 @@
-"""Writes a benchmark from a kernel's signature, and marks all that it had to guess."""
+"""Writes a benchmark from a kernel's signature and launch, and marks all that it had to guess."""
 
 import json
 import keyword
+import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from collector.benchmarks.includes import with_includes
 from collector.benchmarks.scaffold import unused_folder
+from collector.builds.element_types import element_of
+from collector.builds.seen_arguments import GUESS, SeenArguments
+from collector.builds.seen_launch import NoLaunchError, SeenLaunch
 from collector.builds.signatures import KernelFile, KernelSignature, Parameter
 from collector.builds.sources import write_files
 from collector.model.errors import InputError
 from collector.model.record import did_you_mean
 from collector.store.project import Project
 
-GUESS = "# GUESS:"
-_DTYPES = {
-    r"float": "float32",
-    r"double": "float64",
-    r"(__)?half|_Float16": "float16",
-    r"(__)?(nv|hip)_bfloat16": "bfloat16",
-    r"__nv_fp8_e4m3": "float8_e4m3fn",
-    r"__nv_fp8_e5m2": "float8_e5m2",
-    r"__hip_fp8_e4m3_fnuz": "float8_e4m3fnuz",
-    r"__hip_fp8_e5m2_fnuz": "float8_e5m2fnuz",
-    r"(signed )?char|int8_t": "int8",
-    r"u(nsigned )?char|uint8_t|bool": "uint8",
-    r"short( int)?|int16_t": "int16",
-    r"u(nsigned )?short( int)?|uint16_t": "uint16",
-    r"(signed )?int|int32_t": "int32",
-    r"unsigned( int)?|uint|uint32_t": "uint32",
-    r"(long ?)+(int)?|int64_t|ptrdiff_t|ssize_t": "int64",
-    r"u(nsigned )?(long ?)+(int)?|uint64_t|size_t": "uint64",
-}
 _SIZE, _CHECKED_SIZE = {1: 2**20, 2: 1024, 3: 256}, {1: 1024, 2: 128, 3: 32}
 _THREADS = 256
+_THROUGH_A_HOME = re.compile(r"(\.\./)+(home|Users)/")
+
+
+# Runs the file's main as far as the first launch of any of these kernels.
+Watch = Callable[[Sequence[str]], SeenLaunch]
 
 
 @dataclass(frozen=True)
 class BenchmarkDraft:
+    """`why_unseen` is a clause, where the sizes are not those of a launch."""
+
     folder: Path
     kernel: str
     guesses: int
+    why_unseen: str | None
+    is_a_copy: bool
 
 
 def draft_benchmark(
-    project: Project, name: str, source: Path, kernel: str | None, folders: Sequence[Path]
+    project: Project,
+    name: str,
+    source: Path,
+    kernel: str | None,
+    folders: Sequence[Path],
+    watch: Watch,
 ) -> BenchmarkDraft:
-    """Writes the benchmark, and copies the source and its headers in their own layout."""
+    """Writes the benchmark, which names the source and its headers' folders by relative paths."""
     folder, searched = unused_folder(project, name), [each.resolve() for each in folders]
     paths = with_includes(source.resolve(), searched)
     used = [each for each in searched if any(path.is_relative_to(each) for path in paths)]
-    root = os.path.commonpath([*(path.parent for path in paths), *used])
-    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
-    flags = [f"-I{each.relative_to(root).as_posix()}" for each in used]
-    for word in (next(iter(files)), *flags, kernel or ""):
+    root, copies = folder.resolve(), {}
+    # A run records these paths, and one that climbs out to a home folder has a user's name.
+    if any(_THROUGH_A_HOME.match(os.path.relpath(path, root)) for path in paths):
+        root = Path(os.path.commonpath([*(path.parent for path in paths), *used]))
+        copies = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+    named = os.path.relpath(paths[0], root)
+    flags = [f"-I{os.path.relpath(each, root)}" for each in used]
+    for word in (named, *flags, kernel or ""):
         if re.search(r"[\ud800-\udfff]", word):
             raise InputError(
                 f"A name is not UTF-8, so benchmark.toml cannot hold it: {word!a}",
                 "Rename that file, folder or kernel.",
             )
-    signature = _chosen(KernelFile(source.resolve(), used), kernel, source)
+    file = KernelFile(source.resolve(), used)
     arguments = "".join((kernel or "").partition("<")[1:])
-    text = _Drafter(signature, arguments).definition(next(iter(files)), flags)
-    write_files(folder, {**files, "benchmark.toml": text.encode()})
-    return BenchmarkDraft(folder, signature.name, text.count(GUESS))
+    names = file.names if file.names and not kernel else [_chosen(file, kernel, source)]
+    launch, why_unseen = None, None
+    try:
+        launch = watch([each + arguments for each in names])
+        kernel, arguments = launch.kernel, "".join(launch.kernel.partition("<")[1:])
+    except NoLaunchError as error:
+        why_unseen = str(error)
+    signature = file.signature(_chosen(file, kernel, source))
+    text = _Drafter(signature, arguments, launch).definition(named, flags)
+    write_files(folder, {**copies, "benchmark.toml": text.encode()})
+    return BenchmarkDraft(folder, signature.name, text.count(GUESS), why_unseen, bool(copies))
 
 
-def _chosen(file: KernelFile, wanted: str | None, source: Path) -> KernelSignature:
+def _chosen(file: KernelFile, wanted: str | None, source: Path) -> str:
     plain = (wanted or "").partition("<")[0].strip().removeprefix("::")
     names = [name for name in file.names if not plain or f"::{name}".endswith(f"::{plain}")]
     if len(names) == 1 or plain in names:
-        return file.signature(plain if plain in names else names[0])
+        return plain if plain in names else names[0]
     if names:
         raise InputError(
             f"{source} defines {len(names)} kernels.", f"Choose with --kernel: {', '.join(names)}"
@@ -91,18 +102,13 @@ def _chosen(file: KernelFile, wanted: str | None, source: Path) -> KernelSignatu
     )
 
 
-def _element(kind: str) -> tuple[str | None, int]:
-    """A type's dtype, and how many of them it holds: float4 is four of float32."""
-    for base, count in ((kind, "1"), (kind[:-1], kind[-1:])):
-        for pattern, dtype in _DTYPES.items():
-            if count in ("1", "2", "3", "4") and re.fullmatch(pattern, base):
-                return dtype, int(count)
-    return None, 1
-
-
 def _toml(value: str | Sequence[str]) -> str:
     """A string, or a list of them. JSON's escapes are TOML's, but JSON leaves DEL as it is."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _table(sizes: dict[str, int]) -> str:
+    return f"{{ {', '.join(f'{name} = {size}' for name, size in sizes.items())} }}"
 
 
 def _in_comment(text: str) -> str:
@@ -127,10 +133,10 @@ def _argument_names(parameters: Sequence[Parameter]) -> dict[int, str]:
 
 
 class _Drafter:
-    def __init__(self, kernel: KernelSignature, arguments: str) -> None:
-        """`arguments` are the template's, as in "<float, 4>", if the user gave them."""
+    def __init__(self, kernel: KernelSignature, arguments: str, launch: SeenLaunch | None) -> None:
+        """`arguments` are the template's, as in "<float, 4>", if they were given or seen."""
         self._kernel, self._arguments = kernel, arguments
-        given = dict(enumerate(re.findall(r"[^<>,]+", arguments)))
+        given = dict(enumerate(re.findall(r"(?:[^<>,]|<[^<>]*>)+", arguments[1:-1])))
         self._template: dict[str, str] = {
             each.name: given.get(place, each.value or _some_value(each.kind)).strip()
             for place, each in enumerate(kernel.template)
@@ -140,22 +146,18 @@ class _Drafter:
         self._sizes = [self._names[id(each)] for each in every if self._is_size(each)] or ["n"]
         # Guess high: a buffer that is too large only wastes memory.
         self._count = " * ".join(self._sizes[:3])
+        self._seen = launch and SeenArguments(kernel, launch, self._names, self._type)
+        if launch:
+            self._count = str(math.prod((*launch.grid, *launch.block)))
 
     def definition(self, source: str, flags: Sequence[str]) -> str:
-        kernel, rank = self._kernel, min(len(self._sizes), 3)
+        kernel = self._kernel
         arguments = [line for each in kernel.parameters for line in self._argument(each)]
         for each in kernel.symbols:
             arguments += self._symbol(each)
 
-        def sizes(table: dict[int, int]) -> str:
-            return ", ".join(f"{name} = {table[rank]}" for name in self._sizes)
-
         lines = [
-            f"# Written from the signature of {_in_comment(kernel.name)}. "
-            "Correct the lines marked as guesses.",
-            '# With no `reference = "reference.py"`, variants are compared with the first one.',
-            f"params = {{ {sizes(_SIZE)} }}  {GUESS} the sizes to time",
-            f"check = {{ {sizes(_CHECKED_SIZE)} }}  {GUESS} small sizes, for the CPU",
+            *self._opening(),
             '# bytes = "..."  # Read and written by one launch, for the bandwidth.',
             *([f"flags = {_toml(flags)}"] if flags else []),
             *arguments,
@@ -164,21 +166,39 @@ class _Drafter:
         ]
         return "\n".join(lines) + "\n"
 
+    def _opening(self) -> Iterator[str]:
+        name, rank = _in_comment(self._kernel.name), min(len(self._sizes), 3)
+        if self._seen:
+            yield f"# Written from the program's own launch of {name}. The formulas were fitted to"
+            yield "# that launch alone: read them, and the numbers, before you change `params`."
+        else:
+            yield f"# Written from the signature of {name}. Correct the lines marked as guesses."
+        yield '# With no `reference = "reference.py"`, variants are compared with the first one.'
+        if self._seen:
+            params, check = self._seen.params, self._seen.check
+        else:
+            params, check = (dict.fromkeys(self._sizes, n[rank]) for n in (_SIZE, _CHECKED_SIZE))
+        yield f"params = {_table(params)}" + ("" if self._seen else f"  {GUESS} the sizes to time")
+        if check:
+            yield f"check = {_table(check)}  {GUESS} small sizes, for the CPU"
+
     def _type(self, parameter: Parameter) -> str:
         return self._template.get(parameter.type, parameter.type)
 
     def _is_size(self, parameter: Parameter) -> bool:
-        dtype, count = _element(self._type(parameter))
+        dtype, count = element_of(self._type(parameter))
         is_integer = "int" in (dtype or "") and count == 1 and parameter.type != "bool"
         return is_integer and not parameter.is_pointer
 
     def _argument(self, parameter: Parameter) -> Iterator[str]:
         kind, name = self._type(parameter), self._names[id(parameter)]
-        dtype, count = _element(kind)
+        dtype, count = element_of(kind)
         for member in parameter.members:
             yield from self._argument(member)
         yield from ("", "[[arg]]", f'name = "{name}"')
-        if parameter.members:
+        if self._seen and id(parameter) in self._seen.lines:
+            yield from self._seen.lines[id(parameter)]
+        elif parameter.members:
             yield f"type = {_toml(kind)}"
             yield f"members = {_toml([self._names[id(each)] for each in parameter.members])}"
         elif (count > 1 or kind == "dim3") and not parameter.is_pointer:
@@ -188,7 +208,7 @@ class _Drafter:
             yield _dtype_line(kind)
             if parameter.is_pointer:
                 yield from self._buffer(parameter, count)
-            elif self._is_size(parameter):
+            elif self._is_size(parameter) and not self._seen:
                 yield f'value = "{name}"'
             else:
                 yield f"value = {1 if 'int' in (dtype or '') else 0.5}  {GUESS} its value"
@@ -219,6 +239,9 @@ class _Drafter:
             instance = f"{kernel.name}<{', '.join(self._template.values())}>"
             guessed = _in_comment(", ".join(self._template))
             yield f"kernel = {_toml(instance)}  {GUESS} for {guessed}"
+        if self._seen:
+            yield from self._seen.launch_lines
+            return
         if kernel.has_rows_of_threads:
             first, second = (self._sizes * 2)[:2]
             block, grid = [16, 16], [f"ceil_div({first}, 16)", f"ceil_div({second}, 16)"]
@@ -233,7 +256,7 @@ class _Drafter:
 
 
 def _dtype_line(kind: str) -> str:
-    if dtype := _element(kind)[0]:
+    if dtype := element_of(kind)[0]:
         return f'dtype = "{dtype}"'
     return f'dtype = "float32"  {GUESS} it is a {_in_comment(kind)}'
 

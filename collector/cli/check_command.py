@@ -13,8 +13,8 @@ import click
 from collector.benchmarks import loading
 from collector.benchmarks.plan import DEFINITION_FILE
 from collector.builds.compiling import build_cache
-from collector.builds.drafting import GUESS
 from collector.builds.repositories.description import SOURCE_SUFFIXES
+from collector.builds.seen_arguments import GUESS
 from collector.checks import entries
 from collector.checks.benchmarks import check_benchmarks
 from collector.checks.judge import Checked
@@ -32,16 +32,7 @@ from collector.store.committer import CommitOptions
 from collector.store.project import optional_project
 
 
-class _WithProgramArguments(click.Command):
-    """Keeps the words after `--` apart, for the program. Click would add them to the names."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        divider = args.index("--") if "--" in args else len(args)
-        ctx.meta["program_arguments"] = args[divider + 1 :]
-        return super().parse_args(ctx, args[:divider])
-
-
-@click.command("check", cls=_WithProgramArguments)
+@click.command("check", cls=parameters.WithProgramArguments)
 @click.argument("names", nargs=-1, metavar="[NAME]... | DIR | FILE... [-- ARGS]")
 @parameters.include_option
 @click.option(

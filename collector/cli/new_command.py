@@ -1,18 +1,29 @@
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from collector.benchmarks.scaffold import new_benchmark
+from collector.builds.compiling import build_cache
 from collector.builds.drafting import draft_benchmark
+from collector.builds.front_end.source_text import SourceText
+from collector.builds.seen_launch import NoLaunchError, SeenLaunch
+from collector.checks.programs import WholeProgram
+from collector.checks.reporting.rows import repository_root
 from collector.cli import parameters, terminal
+from collector.executor.building import CpuBuilder
+from collector.executor.launch_descriptions import first_launch
+from collector.model import protocol, units
+from collector.model.redacting import without_secrets
 from collector.store.project import find_project
 
 _NEXT_STEPS = {"kernel": ("check", "run"), "command": ("run",), "self_timed": ("tune",)}
 
 
-@click.command("new")
-@click.argument("name")
+@click.command("new", cls=parameters.WithProgramArguments)
+@click.argument("name", metavar="NAME [-- ARGS]")
 @click.option(
     "--command", "is_command", is_flag=True, help="For your own program, not kernel source."
 )
@@ -35,22 +46,51 @@ def command(
     kernel: str | None,
     include_folders: tuple[Path, ...],
 ) -> None:
-    """Start the benchmark NAME in kernels/, from your kernel or from an example to edit."""
+    """Start the benchmark NAME in kernels/, from your kernel or from an example to edit.
+
+    With --source, it runs the file's own main on the CPU, with ARGS, to see the kernel's launch.
+    """
+    arguments = click.get_current_context().meta["program_arguments"]
     if is_command + self_timed + bool(original) + bool(source) > 1:
         raise click.UsageError("Give only one of --source, --command, --self-timed and --from.")
     if source:
-        draft = draft_benchmark(find_project(), name, source, kernel, include_folders)
-        file = os.path.relpath(draft.folder / "benchmark.toml")
-        terminal.echo(f"Wrote {file} for {draft.kernel}, beside a copy of its source.")
-        terminal.echo(
-            f"Correct the {draft.guesses} lines marked GUESS, then `collect check {name}`."
-        )
+        _from_source(name, source, kernel, include_folders, arguments)
         return
-    if kernel or include_folders:
-        raise click.UsageError("--kernel and -I go with --source.")
+    if kernel or include_folders or arguments:
+        raise click.UsageError("--kernel, -I and a program's arguments go with --source.")
     kind = "command" if is_command else "self_timed" if self_timed else "kernel"
     folder = new_benchmark(find_project(), name, kind, original)
     files = ", ".join(sorted(path.name for path in folder.iterdir()))
     terminal.echo(f"Wrote {os.path.relpath(folder)}/: {files}")
     steps = " and ".join(f"`collect {step} {name}`" for step in _NEXT_STEPS[kind])
     terminal.echo(f"Edit it, then {steps}.")
+
+
+def _from_source(
+    name: str, source: Path, kernel: str | None, folders: Sequence[Path], arguments: Sequence[str]
+) -> None:
+    project, program = find_project(), WholeProgram([source], folders)
+
+    def watch(kernels: Sequence[str]) -> SeenLaunch:
+        if not re.search(rb"\bmain\s*\(", SourceText(source.read_bytes()).code):
+            raise NoLaunchError(f"{source} has no main")
+        with terminal.showing_progress() as progress, build_cache(project) as cache:
+            progress.step(f"running {source} on the CPU, as far as the kernel's launch")
+            builder = CpuBuilder(cache)
+            return first_launch(builder, program.job, arguments, protocol.CPU_TIMEOUT_S, kernels)
+
+    draft = draft_benchmark(project, name, source, kernel, folders, watch)
+    file = os.path.relpath(draft.folder / "benchmark.toml")
+    if draft.why_unseen:
+        terminal.echo(f"Wrote {file} for {draft.kernel}, from its signature.")
+        terminal.echo(f"No launch was seen: {without_secrets(draft.why_unseen)}.")
+    else:
+        terminal.echo(f"Wrote {file} for {draft.kernel}, from its first launch.")
+    if draft.is_a_copy:
+        terminal.echo("It has a copy of the source, since a path to it would name a home folder.")
+    elif not source.resolve().is_relative_to(repository_root(project.root)):
+        terminal.warn(f"It follows {source}, which a clone of this repository will not have.")
+    else:
+        terminal.echo(f"It follows {source}, so your edits there count.")
+    first = f"Correct the {units.counted(draft.guesses, 'line')} marked GUESS"
+    terminal.echo(f"{first if draft.guesses else 'Read it'}, then `collect check {name}`.")

@@ -174,3 +174,12 @@ pair_option = click.option(
     metavar="OLD[+OLD]=NEW",
     help="Count these kernels as one that was renamed or fused.",
 )
+
+
+class WithProgramArguments(click.Command):
+    """Keeps the words after `--` apart, for the program. Click would add them to the names."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        divider = args.index("--") if "--" in args else len(args)
+        ctx.meta["program_arguments"] = args[divider + 1 :]
+        return super().parse_args(ctx, args[:divider])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from collector.benchmarks import loading
 from collector.builds.drafting import draft_benchmark
+from collector.builds.seen_launch import NoLaunchError
 from collector.store.project import Project
 from tests.support.driving import collect
 
@@ -19,6 +20,10 @@ pytestmark = pytest.mark.needs("clang")
 AWKWARD = st.sampled_from("\"'\\\n\r\t\x01\x1b\x7f#é😀 ")
 TEXT = st.text(AWKWARD | st.characters(codec="utf-8", exclude_characters="/\0<>,"), max_size=8)
 NAMES = st.sampled_from(["n", "größe", "gr__e", "lambda", "x", "width"])
+
+
+def unseen(_):
+    raise NoLaunchError("it has no main")
 
 
 @pytest.mark.slow
@@ -39,11 +44,13 @@ def test_every_name_survives(file, folder, argument, names):
             f"void größer(T* out, T t, Shape a, Shape b, int {names[0]}) {{ out[0] = maß[0]; }}"
         )
         kernel = f"größer<x{argument}>"
-        draft = draft_benchmark(Project(root, root / "docs"), "k", source, kernel, [headers])
+        draft = draft_benchmark(
+            Project(root, root / "docs"), "k", source, kernel, [headers], unseen
+        )
         written = tomllib.loads((draft.folder / "benchmark.toml").read_bytes().decode())
     (variant,) = written["variant"]
-    assert (variant["source"], variant["kernel"]) == (source.name, kernel)
-    assert written["flags"] == [f"-I{headers.name}"]
+    assert (variant["source"], variant["kernel"]) == (f"../../{source.name}", kernel)
+    assert written["flags"] == [f"-I../../{headers.name}"]
     assert len(written["params"]) == 5
 
 
@@ -102,7 +109,7 @@ __global__ void off() {}
 #endif
 KERNEL(made)
 __global__ void rows(float* x, int height, int width) { x[threadIdx.y] = 0; }
-int main() { app::scan<double, 8, true><<<1, 1>>>({}, 0, 0, 0, 0, 0, 0, {}); }
+void host() { app::scan<double, 8, true><<<1, 1>>>({}, 0, 0, 0, 0, 0, 0, {}); }
 """
 
 

@@ -42,7 +42,9 @@ def drafted(project, tmp_path):
     (tmp_path / "code/axpy.cu").write_text(SOURCE)
     source = ["--source", tmp_path / "code/axpy.cu", "-I", tmp_path / "code/include"]
     assert "--kernel: other, axpy" in collect("new", "axpy", *source, status=2).output
-    collect("new", "axpy", *source, "--kernel", "axpy")
+    said = collect("new", "axpy", *source, "--kernel", "axpy").output
+    assert "No launch was seen: main ends before it launches the kernel." in said
+    assert "a clone of this repository will not have" in said
     return project / "kernels/axpy"
 
 
@@ -78,7 +80,7 @@ def test_the_same_file_is_measured_and_its_headers_are_watched(drafted, project,
     mkdocs_build(project)
     assert "left_out.txt" in built_text(project, "kernels/axpy/index.html")
     assert "Already stored" in collect(*run).output
-    (drafted / "include/library/scale.h").write_text("#define SCALE 3\n")
+    (project.parent / "code/include/library/scale.h").write_text("#define SCALE 3\n")
     assert "baseline is wrong" in collect(*run, status=1).output
 
 

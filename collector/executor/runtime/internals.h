@@ -146,6 +146,9 @@ Launch prepare_launch(const Kernel& kernel, Extent grid, Extent block, void** ar
 void run_launch(const Launch& launch);
 const char* pointer_in(const Launch& launch, const Pointer& pointer);
 
+// launch_description.cpp. If it describes the launch, it does not return.
+void describe_if_wanted(const Launch& launch);
+
 // grid.cpp
 struct BlocksRun {
   Bits watched = 0, unwatched = 0;

@@ -30,6 +30,7 @@ void run_launch(const Launch& launch) {
   ++now.launch;
   for (const Pointer& pointer : launch.kernel->pointers)
     describe(pointer_in(launch, pointer), pointer.name, pointer.target);
+  describe_if_wanted(launch);
   if (supervisor)
     supervisor->supervise(launch);
   else if (is_tracing)
