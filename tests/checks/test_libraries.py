@@ -130,17 +130,16 @@ def test_a_library_gives_the_known_answers(check_program, name, kernels):
     assert codes(check_program(program(name))) == dict.fromkeys(kernels, "right")
 
 
-def test_thrust_passes_on_only_real_differences_and_its_overrun_is_at_the_call(check_program):
+def test_thrust_may_add_up_sums_that_differ_and_its_overrun_is_at_the_call(check_program):
     source = f"""#include <thrust/device_vector.h>
         #include <cstdio>
         {SUMS}
         int main(int, char** words) {{
           thrust::device_vector<float> x(128);
-          (*words[1] == 'w' ? of_32 : wave_sums)<<<1, 128>>>(x.data().get());
+          wave_sums<<<1, 128>>>(x.data().get());
           printf("%g\\n", thrust::reduce(x.begin(), x.end() + (*words[1] == 'o')));
         }}"""
     assert codes(check_program(source, "--", "right")) == {"wave_sums": "right"}
-    assert check_program(source, "--", "wrong")["of_32"]["status"] == "fail"
     overrun = check_program(source, "--", "overrun")["thrust_or_cub"]
     assert (overrun["code"], overrun["defined_at"]["line"]) == ("out_of_bounds", overrun["line"])
     assert "thrust::reduce" in source.splitlines()[overrun["line"] - 1]

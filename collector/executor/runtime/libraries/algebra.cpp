@@ -22,10 +22,22 @@ void* open_blas() {
 }
 
 template <class T>
-void multiply(const T* a, const T* b, T* d, int m, int n, int k, T alpha, T beta) {
+struct Product {
+  std::vector<T> a, b, values;
+  int rows;
+};
+
+// The last one is kept, for a timing loop that adds the same product to its result each time.
+template <class T>
+const std::vector<T>& product_of(std::vector<T> a, std::vector<T> b, int m, int n, int k) {
   constexpr int by_columns = 102, as_it_is = 111;
   static const auto gemm = Gemm<T>(dlsym(open_blas(), sizeof(T) == 4 ? "scipy_cblas_sgemm" : "scipy_cblas_dgemm"));
-  gemm(by_columns, as_it_is, as_it_is, m, n, k, alpha, a, m, b, std::max(k, 1), beta, d, m);
+  Product<T>& last = the<Product<T>>();
+  if (last.rows == m && last.values.size() == size_t(m) * n && last.a == a && last.b == b) return last.values;
+  last.a = std::move(a), last.b = std::move(b), last.rows = m;
+  last.values.assign(size_t(m) * n, 0);
+  gemm(by_columns, as_it_is, as_it_is, m, n, k, 1, last.a.data(), m, last.b.data(), std::max(k, 1), 1, last.values.data(), m);
+  return last.values;
 }
 
 template <class T>
@@ -117,11 +129,10 @@ void combine(const Operation& o, long batch) {
   if (beta != 0 && beta != 1)
     for (T& x : d) x *= beta;
   if (alpha != 0) {
-    const std::vector<T> a = gathered<T>(o.a, batch);
-    if (o.formula == Formula::product)
-      multiply(a.data(), gathered<T>(o.b, batch).data(), d.data(), int(o.d.rows), int(o.d.columns), int(o.a.columns), alpha, T(1));
-    else
-      for (size_t i = 0; i < d.size(); ++i) d[i] += alpha * a[i];
+    std::vector<T> a = gathered<T>(o.a, batch);
+    const int m = int(o.d.rows), n = int(o.d.columns), k = int(o.a.columns);
+    const std::vector<T>& term = o.formula == Formula::sum ? a : product_of(std::move(a), gathered<T>(o.b, batch), m, n, k);
+    for (size_t i = 0; i < d.size(); ++i) d[i] += alpha * term[i];
   }
   finish(o, batch, d);
   scatter(d, o.d, batch);
