@@ -58,7 +58,7 @@ def _definition(kernel: str, project: Project) -> Definition:
 
 def _changed_roofline(manifest: Manifest, project: Project, topology: Topology) -> str | None:
     if any(variant.sources for variant in manifest.variants):
-        return "it was estimated with no C++ compiler, and with one its kernels are simulated"
+        return "it was estimated with no clang, and with one its kernels are simulated"
     hardware = project.settings.table[project.settings.device]
     peak = hardware.peak_gflops.get(manifest.precision)
     roofs = f"{hardware.bandwidth_gbps} GB/s, {peak} GFLOP/s, {topology.launch_ns} ns"

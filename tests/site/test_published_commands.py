@@ -297,5 +297,5 @@ def test_no_command_is_offered_for_a_roofline_estimate_of_another_device(project
 def test_no_command_is_offered_for_an_estimate_that_a_compiler_would_replace(project, monkeypatch):
     monkeypatch.setenv("KERNEL_EVIDENCE_TOOLCHAIN", str(project / "no-compiler"))
     collect("run", "vector_add", *SIMULATED)
-    assert "no C++ compiler" in repetition(project).sentence
+    assert "no clang" in repetition(project).sentence
     assert repetition(project).commands == ()
