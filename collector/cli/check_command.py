@@ -80,8 +80,7 @@ from collector.store.project import optional_project
 @click.option(
     "--timeout",
     type=parameters.SECONDS,
-    default=protocol.CPU_TIMEOUT_S,
-    show_default=True,
+    show_default=f"{protocol.CPU_TIMEOUT_S}, or {protocol.REPOSITORY_TIMEOUT_S} for a DIR",
     metavar="S",
     help="Seconds allowed to each run of a kernel, or of a program.",
 )
@@ -107,7 +106,7 @@ def command(
     variables: tuple[str, ...],
     wavefront: str,
     params: tuple[str, ...],
-    timeout: float,
+    timeout: float | None,
     strict: bool,
     fix: bool,
     reports: check_reports.CheckReports,
@@ -151,6 +150,7 @@ def command(
         progress = stack.enter_context(terminal.showing_progress())
         # A project keeps its builds in its own folder, which may be the one to leave unchanged.
         cache = stack.enter_context(build_cache(None if folders else project))
+        timeout = timeout or (protocol.REPOSITORY_TIMEOUT_S if folders else protocol.CPU_TIMEOUT_S)
         executor = Executor(cache, timeout, finds_causes=True, finds_edits=fix)
         if folders:
             repository = WholeRepository(

@@ -9,7 +9,6 @@ import click
 
 from collector.checks.storing import CheckToStore
 from collector.cli import commit_options, parameters, terminal
-from collector.model import protocol
 from collector.model.errors import InputError
 from collector.store.committer import CommitOptions, Committer
 from collector.store.project import find_project
@@ -49,7 +48,7 @@ def options_given(to_store: CheckToStore) -> list[str]:
         "--run": given["runs"],
         "--build": filter(None, [given["build"]]),
         "--build-variable": given["variables"],
-        "--timeout": [f"{given['timeout']:g}"] * (given["timeout"] != protocol.CPU_TIMEOUT_S),
+        "--timeout": [f"{given['timeout']:g}"] if given["timeout"] else [],
     }
     words = [word for option, every in values.items() for each in every for word in (option, each)]
     words += ["--all-cases"] if given["all_cases"] else []

@@ -12,7 +12,7 @@ from collector.executor.diagnostics import Diagnostic, Place
 from collector.executor.execution import Execution, Fields
 from collector.model import units
 
-# A "repeated" launch was skipped too, but the same one had run before, with the same arguments.
+# A "repeated" launch was skipped or cut short, but had run before with the same arguments.
 Coverage = Literal["whole", "unchanged", "partial", "skipped", "repeated", "faulted", "unfinished"]
 _COMPLAINT = re.compile(r"(?i)\b(fail(ed|ure|s)?|mismatch(es)?|incorrect|wrong|errors?)\b")
 _APPROVAL = re.compile(r"(?i)\b(pass(ed)?|success(ful)?|correct|match(es)?|ok)\b")

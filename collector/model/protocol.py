@@ -12,3 +12,5 @@ FLUSH_BYTES = 512 * 2**20
 GUARD_BYTES = 64 * 2**10
 SEEDS = {"before": 1, "after": 2}
 CPU_TIMEOUT_S = 20
+# A repository's programs come with sizes meant for a GPU.
+REPOSITORY_TIMEOUT_S = 90

@@ -21,7 +21,7 @@ namespace ke_cpu {
 namespace {
 
 constexpr int launches_before_a_repeat = 3;
-constexpr double share_for_a_launch = 0.25, share_for_repeats = 0.2;
+constexpr double share_for_repeats = 0.2;
 constexpr size_t record_bytes_for_repeats = 512 << 20, most_remembered_arguments = 1024;
 
 enum Coverage { whole, unchanged, partial, skipped, faulted };
@@ -47,10 +47,12 @@ struct Taint {
   bool is_consumed, was_read_by_origin;
 };
 
+using Arguments = std::vector<std::vector<char>>;
+
 struct Repetition {
   int count = 0;
-  std::set<std::vector<std::vector<char>>> arguments_run;
-  std::vector<std::vector<char>> idle_arguments;  // of the last launch, if it changed nothing
+  std::set<Arguments> arguments_run;
+  Arguments idle_arguments;  // of the last launch, if it changed nothing
   std::map<long, long> idle_versions;
 };
 
@@ -80,7 +82,9 @@ class WholeProgram : public Supervisor {
     if (follows_ && !pthread_equal(pthread_self(), main_thread_)) fall_out_of_step();
     const bool has_record = follows_ && read_header(header, recorded);
     Repetition& repetition = repetitions_[shape_of(launch)];
-    const bool is_repeat = ++repetition.count > launches_before_a_repeat;
+    const Arguments arguments = without_addresses(launch);
+    const bool is_known = repetition.arguments_run.count(arguments);
+    const bool is_repeat = ++repetition.count > launches_before_a_repeat || is_known;
     const double began = real_seconds();
     BlocksRun blocks;
     if (is_idle(repetition, launch)) {
@@ -90,7 +94,7 @@ class WholeProgram : public Supervisor {
     } else {
       // Later launches get less, so that every kernel is reached.
       const double left = seconds_ - (began - start_);
-      launch_deadline = began + std::min(share_for_a_launch * seconds_, left / 3);
+      launch_deadline = began + left / 2;
       blocks = run_blocks(launch, [](Bits done) { return !done || real_seconds() < launch_deadline; });
       header.coverage = blocks.has_faulted ? faulted : blocks.watched + blocks.unwatched < launch.blocks() ? partial : whole;
     }
@@ -101,16 +105,15 @@ class WholeProgram : public Supervisor {
     const long recorded_before = std::ftell(record_);
     const bool has_changed = note_changes(header);
     if (is_repeat && !follows_) repeat_bytes_ += size_t(std::ftell(record_) - recorded_before);
-    const bool is_known = repetition.arguments_run.count(launch.arguments);
     if (header.coverage == whole && repetition.arguments_run.size() < most_remembered_arguments)
-      repetition.arguments_run.insert(launch.arguments);
+      repetition.arguments_run.insert(arguments);
     if (header.coverage != unchanged)
       remember_if_idle(repetition, launch, header.coverage == whole && !has_changed);
     if (is_repeat || header.coverage == partial) repeat_seconds_ += real_seconds() - began;
     if (header.coverage == partial) repetition.count = launches_before_a_repeat;
     for (const auto& tainted : taints_) protect(*tainted.first, PROT_NONE);
     report("end\t%ld\t%s\t%llu\t%llu\t%llu", now.launch,
-           header.coverage == skipped && is_known ? "repeated" : coverage_names[header.coverage],
+           is_known && (header.coverage == skipped || header.coverage == partial) ? "repeated" : coverage_names[header.coverage],
            blocks.watched + blocks.unwatched, launch.blocks(), blocks.unwatched);
   }
 
@@ -170,6 +173,19 @@ class WholeProgram : public Supervisor {
   }
 
  private:
+  // A timing loop may allocate anew in each turn, so a pointer counts by its buffer's size and its offset.
+  static Arguments without_addresses(const Launch& launch) {
+    Arguments arguments = launch.arguments;
+    for (const Pointer& pointer : launch.kernel->pointers) {
+      const char* address = pointer_in(launch, pointer);
+      if (const Region* region = find_region(address)) {
+        const size_t place = region->bytes * 0x9E3779B97F4A7C15ULL + size_t(address - region->data);
+        std::memcpy(arguments[pointer.parameter].data() + pointer.offset, &place, sizeof place);
+      }
+    }
+    return arguments;
+  }
+
   bool has_repeated_enough() const {
     return repeat_seconds_ > share_for_repeats * seconds_ || repeat_bytes_ > record_bytes_for_repeats;
   }
