@@ -53,7 +53,7 @@ def test_only_variants_of_one_job_that_are_clearly_apart_are_ranked(given):
 
 
 def test_the_likely_range_leaves_out_a_tenth_of_the_unseen_points_at_each_end(given):
-    real = (10, 50, *[100] * 6, 150, 234, 900)
+    real = (10, 50, *[100] * 14, 150, 234, 900)
     given(*((time, 100, {}) for time in real), (9000, 100, {"is_unseen": False}))
     assert accuracy.likely_range(1000) == pytest.approx((500, 2340))
     assert accuracy.likely_words(10_000) == "likely 5.0 to 23 µs"

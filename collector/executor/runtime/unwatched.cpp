@@ -19,7 +19,7 @@ alignas(256) __thread char ke_unwatched_shared[4 * ke_cpu::max_lds_bytes];
 namespace ke_cpu {
 namespace {
 
-constexpr Bits threads_in_a_share = 16384;
+constexpr Bits threads_in_a_share = 16384, blocks_between_clocks = 8;
 
 struct Work {
   const std::vector<Bits>* watched;  // in order
@@ -42,7 +42,7 @@ void take_shares() {
       const Bits index = block_at(step);
       if (std::binary_search(work.watched->begin(), work.watched->end(), index)) continue;
       if (!run_block(index, false)) return void(work.faulty = index);
-      ++done;
+      if (++done % blocks_between_clocks == 0 && !work.goes_on(1)) break;
     }
     work.done += done;
   }
