@@ -62,7 +62,7 @@ def test_init_import_and_build_work_in_an_empty_folder(tmp_path, way):
     for name in (
         "executor/runtime/scheduler.cpp",
         "benchmarks/ke_harness.h",
-        "executor/lacking_names.txt",
+        "builds/front_end/include/ke_prelude.h",
         "simulator/topology.yaml",
         "kernels/reduction/baseline.cu",
     ):
