@@ -42,12 +42,11 @@ class Compilation:
 def compile_program(binary: CpuBinary) -> Compilation:
     """All of a program must compile, also what never ran."""
     refusals = sorted(binary.refusals.values(), key=lambda each: each.code == "unsupported")
-    ptx = sorted((place for each in binary.objects for place in each.ptx), key=str)
     release = binary.front_end.clang.hip_release
     if refusals and refusals[0].code != "unsupported":
         return _failed(release, refusals[0])
-    if ptx:
-        return _failed(release, inline_ptx(ptx[0], ptx[0]))
+    if ptx := _ptx_faults(binary):
+        return _failed(release, ptx[0])
     compilation = _compile(binary, as_hipcc=True)
     if refusals and compilation.outcome == "compiled":
         return Compilation("not_compiled", release, refusals[0].summary)
@@ -56,8 +55,7 @@ def compile_program(binary: CpuBinary) -> Compilation:
 
 def unreported_refusal(binary: CpuBinary, reported: Sequence[Diagnostic]) -> Diagnostic | None:
     """Where a kernel fails already: other code that does not compile, though it never ran."""
-    ptx = sorted((place for each in binary.objects for place in each.ptx), key=str)
-    faults = [*binary.refusals.values(), *(inline_ptx(place, place) for place in ptx)]
+    faults = [*binary.refusals.values(), *_ptx_faults(binary)]
     places = {place for each in reported for place in (each.symptom, each.cause)}
     return next((f for f in faults if f.code != "unsupported" and f.symptom not in places), None)
 
@@ -91,6 +89,11 @@ def _compile(binary: CpuBinary, as_hipcc: bool) -> Compilation:
         for fault, _ in errors_in_machine_code(front_end, unit, as_hipcc):
             return _failed(front_end.clang.hip_release, fault)
     return Compilation("compiled", front_end.clang.hip_release)
+
+
+def _ptx_faults(binary: CpuBinary) -> list[Diagnostic]:
+    places = sorted((place for each in binary.objects for place in each.ptx), key=str)
+    return [inline_ptx(place, place) for place in places]
 
 
 def _failed(release: str, fault: Diagnostic) -> Compilation:

@@ -162,10 +162,9 @@ class ObjectCompiler:
         recovered = kept(key_of(key, _own_source()))
         if recovered.obstacle:
             raise BuildError(self._diagnostic(recovered.obstacle))
-        refusals = [self._diagnostic(each) for each in recovered.refusals]
-        for refusal, diagnostic in zip(recovered.refusals, refusals, strict=True):
-            # No code reaches an #error or a missing header, and yet no build can do without it.
-            if refusal.removed == () and diagnostic.code != "unsupported":
+        # No code reaches an #error or a missing header, and yet no build can do without it.
+        for refusal in (each for each in recovered.refusals if each.removed == ()):
+            if (diagnostic := self._diagnostic(refusal)).code != "unsupported":
                 raise BuildError(diagnostic)
         return recovered.unit, dict(enumerate(recovered.refusals, first))
 

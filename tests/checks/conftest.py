@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from tests.support import tools
 from tests.support.benchmarks import kernel_benchmark
 from tests.support.driving import collect
 
@@ -36,9 +35,3 @@ def check_program(tmp_path, monkeypatch):
         return {variant["name"]: variant for variant in found}
 
     return run
-
-
-@pytest.fixture
-def hip_compiler(monkeypatch):
-    monkeypatch.setenv("HIPCC_PATH", str(tools.find("hipcc")))
-    monkeypatch.setenv("HIPIFY_PATH", str(tools.find("hipify-perl")))
